@@ -35,7 +35,8 @@ function(minitpu_library name folder optimise)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|/sim/rtl/library/")
   add_library(${name} STATIC ${sources})
   add_dependencies(${name} generate)
-  target_compile_options(${name} PRIVATE ${optimise})
+  # The JAX plugin, a shared library, links these too.
+  target_compile_options(${name} PRIVATE ${optimise} -fPIC -fno-semantic-interposition)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
