@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "runtime/device.h"
+#include "sim/open_pod.h"
 #include "sim/rtl/simulation.h"
 
 namespace minitpu {
@@ -11,5 +11,7 @@ namespace minitpu {
 // preset builds its simulator.
 std::unique_ptr<Device> make_rtl_device(const Config& config,
                                         const sim::SimulationOptions& options = {});
+std::unique_ptr<Pod> make_rtl_pod(const Config& config, Topology topology,
+                                  const PodOptions& options);
 
 }  // namespace minitpu

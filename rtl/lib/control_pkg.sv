@@ -2,6 +2,8 @@
 package control_pkg;
   localparam int unsigned SemaphoreBits = $clog2(config_pkg::Semaphores);
 
+  localparam logic [31:0] PodAlone = 32'h01010000;  // The `pod` register of a chip in no pod.
+
   typedef logic [29:0] pc_t;  // In words from the start of the program.
 
   // A wait or a signal. A count of 0 does nothing.

@@ -7,6 +7,7 @@ module scalar_decode
 (
   input  logic     clk_i,
   input  logic     rst_ni,
+  input  word_t    pod_i,
   input  logic     flush_i,
   input  logic     valid_i,
   output logic     ready_o,
@@ -111,6 +112,7 @@ module scalar_decode
     if (format == FormatSync) d.b = word_t'(word[23:0]);
     if (d.intent.action == ActionMultiply) d.b = '0;  // So that the sum carries a along.
     if (op == OpJalr) d.b = {pc + 1'b1, 2'd0};
+    if (op == OpPod) d.b = pod_i;
     d.absolute = op == OpJalr;
     if (!op_legal(op, word[24:0])) d.intent.cause = CauseIllegalInstruction;
     return d;

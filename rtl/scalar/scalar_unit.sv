@@ -9,6 +9,7 @@ module scalar_unit
   input  logic                 rst_ni,
   input  logic [31:7]          code_base_i,
   input  pc_t                  code_words_i,
+  input  word_t                pod_i,
   input  logic                 stop_i,
   output logic                 bus_idle_o,
   output logic                 ar_valid_o,
@@ -61,6 +62,7 @@ module scalar_unit
   scalar_decode decode (
     .clk_i,
     .rst_ni,
+    .pod_i,
     .flush_i      (jump),
     .valid_i      (fetched),
     .ready_o      (decode_ready),

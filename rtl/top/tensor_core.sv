@@ -73,6 +73,7 @@ module tensor_core
     .rst_ni,
     .code_base_i,
     .code_words_i,
+    .pod_i         (PodAlone),
     .stop_i,
     .bus_idle_o    (fetch_idle),
     .ar_valid_o    (fetch_valid),

@@ -5,36 +5,34 @@
 #include "cli/files.h"
 #include "isa/error.h"
 #include "isa/executable_file.h"
-#include "runtime/model_device.h"
-#include "sim/rtl_device.h"
 
 namespace minitpu::cli {
 
 Machine::Machine(const MachineOptions& options)
-    : options_(options), config_(load_config(options.config)) {
+    : options_(options),
+      config_(load_config(options.config)),
+      topology_(Topology::parse(options.topology)) {
+  check_pod(config_, topology_, options_);
   if (options.waves.empty()) return;
   if (!is_rtl()) throw InputError("--waves needs --backend rtl: the model has no signals");
   require_writable({options.waves});
 }
 
-Device& Machine::device() {
-  if (!device_) {
-    device_ = is_rtl() ? make_rtl_device(config_, {.seed = options_.seed, .waves = options_.waves})
-                       : make_model_device(config_);
-  }
-  return *device_;
+Pod& Machine::pod() {
+  if (!pod_) pod_ = open_pod(config_, topology_, options_);
+  return *pod_;
 }
 
 void Machine::write(std::uint32_t address, std::span<const std::uint8_t> data) {
-  device().write(address, data);
+  pod().write(0, address, data);
 }
 
 void Machine::read(std::uint32_t address, std::span<std::uint8_t> data) {
-  device().read(address, data);
+  pod().read(0, address, data);
 }
 
 RunStats Machine::run(std::uint32_t code_base, std::uint32_t code_bytes) {
-  return device().run(code_base, code_bytes);
+  return pod().run_alone(0, {code_base, code_bytes});
 }
 
 std::string Machine::description() const {

@@ -6,19 +6,18 @@
 
 #include "cli/report.h"
 #include "runtime/run.h"
+#include "sim/open_pod.h"
 
 namespace minitpu::cli {
 
 // The options that every command which runs something shares.
-struct MachineOptions {
+struct MachineOptions : PodOptions {
   std::string config = "base";
-  std::string backend = "rtl";
-  std::uint32_t seed = 1;
-  std::string waves;
+  std::string topology = "1x1";
 };
 
-// The device that the options choose. It starts on first use, so that wrong input is refused
-// without waiting for a simulator to build.
+// The pod that the options choose; as a Device, its first chip alone. It starts on first use, so
+// that wrong input is refused without waiting for a simulator to build.
 class Machine : public Device {
  public:
   explicit Machine(const MachineOptions& options);
@@ -28,6 +27,8 @@ class Machine : public Device {
   void read(std::uint32_t address, std::span<std::uint8_t> data) override;
   RunStats run(std::uint32_t code_base, std::uint32_t code_bytes) override;
 
+  Pod& pod();
+  [[nodiscard]] Topology topology() const { return topology_; }
   [[nodiscard]] std::uint32_t seed() const { return options_.seed; }
   [[nodiscard]] bool is_rtl() const { return options_.backend == "rtl"; }
   [[nodiscard]] std::string description() const;
@@ -43,11 +44,10 @@ class Machine : public Device {
   void describe_run(Report& report, const Executable& executable, const RunStats& stats) const;
 
  private:
-  Device& device();
-
   MachineOptions options_;
   Config config_;
-  std::unique_ptr<Device> device_;
+  Topology topology_;
+  std::unique_ptr<Pod> pod_;
 };
 
 }  // namespace minitpu::cli

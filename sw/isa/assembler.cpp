@@ -219,6 +219,9 @@ class Pass {
         memory_address(op);
         word.bits = op.value;
         break;
+      case Format::kResult:
+        op.rd = operands_.reg(operands_.value());
+        break;
     }
     op.value = static_cast<std::int32_t>(word.bits);
     encode(op, executable_.code);

@@ -120,6 +120,11 @@ std::string apply(std::string_view name, const toml::node& node, Config& config)
     config.memory = kind == "hbm2" ? MemoryKind::kHbm2 : MemoryKind::kSdram;
     return kind == "hbm2" || kind == "sdram" ? "" : R"(memory must be "hbm2" or "sdram")";
   }
+  if (name == "ici_ports") {
+    const std::int64_t ports = node.value_exact<std::int64_t>().value_or(-1);
+    config.ici_ports = static_cast<std::uint32_t>(ports);
+    return ports == 0 || ports == 2 || ports == 4 ? "" : "ici_ports must be 0, 2 or 4";
+  }
   if (const auto* key = std::ranges::find(kSizes, name, &Key<Config>::name); key != kSizes.end()) {
     return set_number(*key, node, /*power_of_two=*/true, config);
   }
@@ -201,8 +206,9 @@ Config load_config(const std::string& name_or_path) {
 
 std::uint32_t config_hash(const Config& config) {
   // Stored in executables: a new key may enter only where it differs from its default.
-  return stable_hash(fmt::format("{} {} {} {} {}", config.lanes, config.accumulator_rows,
-                                 config.vmem_bytes, config.queue_depth, config.semaphores));
+  return stable_hash(fmt::format("{} {} {} {} {} {}", config.lanes, config.accumulator_rows,
+                                 config.vmem_bytes, config.queue_depth, config.semaphores,
+                                 config.ici_ports));
 }
 
 std::string config_package(const Config& config) {
@@ -212,6 +218,7 @@ std::string config_package(const Config& config) {
   };
   for (const auto& key : kSizes) add(key.parameter, config.*key.member);
   for (const auto& key : kTimings) add(key.parameter, config.hbm.*key.member);
+  add("IciPorts", config.ici_ports);
   add("VmemAddrBits", config.vmem_address_bits());
   add("ConfigHash", config_hash(config));
   text += fmt::format("  localparam bit HasHbm = 1'b{:d};\n", config.memory == MemoryKind::kHbm2);

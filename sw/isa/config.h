@@ -51,6 +51,7 @@ struct Config {
   MemoryKind memory = MemoryKind::kSdram;
   std::uint32_t memory_mib = 0;
   std::uint32_t hbm_channels = 0;
+  std::uint32_t ici_ports = 0;
   HbmTimings hbm;
 
   [[nodiscard]] std::uint32_t row_bytes() const { return 4 * lanes; }

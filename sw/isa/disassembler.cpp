@@ -75,6 +75,8 @@ Statement describe(const ScalarInstruction& op, std::uint32_t pc, const Names& n
       return {head, {reg(op.rs), reg(op.rd), target}};
     case Format::kMemory:
       return {head, {reg(op.rd), fmt::format("{}(r{})", op.value, op.rs)}};
+    case Format::kResult:
+      return {head, {reg(op.rd)}};
   }
   return {head};
 }

@@ -25,6 +25,8 @@ unsigned field_bits(const Config& config, Unit unit, unsigned slot) {
       return 16;
     case FieldKind::kSync:
       return 24;
+    case FieldKind::kHops:
+      return 4;
     default:
       return 32;
   }

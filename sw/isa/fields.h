@@ -13,6 +13,16 @@ inline constexpr std::uint32_t kMaxCount = 65535;
 constexpr unsigned index(Unit unit) { return static_cast<unsigned>(unit); }
 constexpr const QueueInfo& queue_info(Unit unit) { return kQueues[index(unit)]; }
 
+// The units that every chip has come first, then the ICI ports.
+inline constexpr unsigned kCoreUnitCount = index(Unit::kEast);
+inline constexpr unsigned kPortCount = 4;
+inline constexpr std::array<Unit, kPortCount> kPorts{Unit::kEast, Unit::kWest, Unit::kNorth,
+                                                     Unit::kSouth};
+constexpr bool is_port(Unit unit) { return unit >= Unit::kEast && unit <= Unit::kSouth; }
+constexpr unsigned port_index(Unit port) { return index(port) - kCoreUnitCount; }
+// A command for a unit with this code or a higher one traps with `missing_block`.
+inline unsigned unit_count(const Config& config) { return kCoreUnitCount + config.ici_ports; }
+
 constexpr unsigned byte_size(Type type) {
   switch (type) {
     case Type::kF32:
@@ -38,7 +48,7 @@ struct Sync {
 };
 
 constexpr bool is_signed(FieldKind kind) {
-  return kind == FieldKind::kStride || kind == FieldKind::kOffset;
+  return kind == FieldKind::kStride || kind == FieldKind::kOffset || kind == FieldKind::kHops;
 }
 
 Fields default_fields(Unit unit);

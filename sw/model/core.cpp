@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "isa/error.h"
+#include "isa/topology.h"
 #include "model/engines.h"
 
 namespace minitpu::model {
@@ -40,8 +41,8 @@ void execute_command(Unit unit, const isa::Fields& fields, Storage& storage) {
     case Unit::kStore:
       execute(isa::StoreCommand::unpack(fields), storage);
       break;
-    case Unit::kScalar:
-      break;
+    default:
+      if (isa::IciCommand::unpack(fields).op == isa::IciOp::kSend) throw Fault{Cause::kBadRoute};
   }
 }
 
@@ -49,7 +50,7 @@ void execute_command(Unit unit, const isa::Fields& fields, Storage& storage) {
 
 Core::Core(const Config& config, Memory& memory, std::uint32_t code_base, std::uint32_t code_bytes)
     : storage_(config, memory, *this),
-      listing_(read_code(memory, code_base, code_bytes)),
+      listing_(config, read_code(memory, code_base, code_bytes)),
       races_(config, listing_, code_base, code_bytes),
       semaphores_(config.semaphores) {}
 
@@ -88,7 +89,8 @@ bool Core::step(const isa::ScalarInstruction& instruction, std::uint32_t next_pc
       races_.scalar_wait(pc_, sync);
     }
   }
-  const ScalarEffect effect = execute(instruction, pc_, registers_, storage_);
+  ScalarEffect effect = execute(instruction, pc_, registers_, storage_);
+  if (instruction.opcode == Opcode::kPod) effect.result = Topology().pod_word(0);
   if (effect.result && instruction.rd != 0) {
     registers_[instruction.rd] = *effect.result;
     if (observer_ != nullptr) {
@@ -165,7 +167,7 @@ bool Core::finish_command(Unit unit) {
   return true;
 }
 
-void Core::run_to_end(std::uint64_t instruction_limit) {
+bool Core::run_to_end(std::uint64_t instruction_limit) {
   for (bool progress = true; progress && first_trap() == nullptr && instruction_limit > 0;) {
     progress = false;
     // Commands run as soon as they can, so that traps come in program order where possible.
@@ -178,6 +180,7 @@ void Core::run_to_end(std::uint64_t instruction_limit) {
       --instruction_limit;
     }
   }
+  return instruction_limit > 0;
 }
 
 const Trap* Core::first_trap() const {

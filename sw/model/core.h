@@ -33,7 +33,8 @@ class Core : private AccessListener {
   bool finish_command(isa::Unit unit);  // Signals for the oldest started command.
 
   // Goes on until the first trap, a deadlock or `halt`, or for that many scalar instructions.
-  void run_to_end(std::uint64_t instruction_limit = UINT64_MAX);
+  // Returns false if that limit stopped it.
+  bool run_to_end(std::uint64_t instruction_limit = UINT64_MAX);
 
   [[nodiscard]] bool halted() const { return halted_; }
   [[nodiscard]] std::uint32_t scalar_pc() const { return pc_; }

@@ -9,12 +9,14 @@
 
 namespace minitpu::model {
 
-Listing::Listing(std::span<const std::uint8_t> code) : words_(code.size() / 4) {
+Listing::Listing(const Config& config, std::span<const std::uint8_t> code)
+    : words_(code.size() / 4), units_(isa::unit_count(config)) {
   if (!words_.empty()) std::memcpy(words_.data(), code.data(), 4 * words_.size());
 }
 
 isa::Decoded Listing::at(std::uint32_t pc) const {
-  return isa::decode(std::span(words_).subspan(std::min<std::size_t>(pc / 4, words_.size())));
+  return isa::decode(std::span(words_).subspan(std::min<std::size_t>(pc / 4, words_.size())),
+                     units_);
 }
 
 std::string Listing::describe(isa::Unit unit, std::uint32_t pc) const {

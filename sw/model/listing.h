@@ -29,7 +29,7 @@ struct Waiter {
 // A program's code, and the reports that quote it.
 class Listing {
  public:
-  explicit Listing(std::span<const std::uint8_t> code);
+  Listing(const Config& config, std::span<const std::uint8_t> code);
 
   [[nodiscard]] isa::Decoded at(std::uint32_t pc) const;
 
@@ -40,6 +40,7 @@ class Listing {
 
  private:
   std::vector<std::uint32_t> words_;
+  unsigned units_;
 };
 
 }  // namespace minitpu::model

@@ -70,7 +70,8 @@ ScalarEffect execute(const isa::ScalarInstruction& instruction, std::uint32_t pc
     case Opcode::kSb:   return store(storage, a + value, d, 1);
     case Opcode::kSh:   return store(storage, a + value, d, 2);
     case Opcode::kSw:   return store(storage, a + value, d, 4);
-    case Opcode::kHalt: case Opcode::kMark: case Opcode::kWait: case Opcode::kSignal: break;
+    case Opcode::kHalt: case Opcode::kMark: case Opcode::kWait: case Opcode::kSignal:
+    case Opcode::kPod:  break;
   }
   // clang-format on
   return {};

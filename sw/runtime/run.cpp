@@ -61,9 +61,9 @@ Bytes linked_code(const Executable& executable, const std::vector<std::uint32_t>
   return bytes;
 }
 
-}  // namespace
-
-RunResult run(Device& device, const Executable& executable, const std::vector<Tensor>& inputs) {
+// Writes the code and the buffers, and returns the buffers' addresses.
+std::vector<std::uint32_t> load(Device& device, const Executable& executable,
+                                const std::vector<Tensor>& inputs) {
   const Config& config = device.config();
   if (executable.config_hash != 0 && executable.config_hash != config_hash(config)) {
     throw InputError(
@@ -71,8 +71,7 @@ RunResult run(Device& device, const Executable& executable, const std::vector<Te
   }
   check_inputs(executable, inputs);
   const std::vector<std::uint32_t> addresses = place_buffers(config, executable);
-  const Bytes code = linked_code(executable, addresses);
-  device.write(0, code);
+  device.write(0, linked_code(executable, addresses));
 
   auto input = inputs.begin();
   for (std::size_t i = 0; i < addresses.size(); ++i) {
@@ -82,8 +81,12 @@ RunResult run(Device& device, const Executable& executable, const std::vector<Te
     // So that nothing of an earlier job can pass for a result.
     if (buffer.role == Role::kOutput) device.write(addresses[i], Bytes(buffer.type.bytes()));
   }
+  return addresses;
+}
 
-  RunResult result{.stats = device.run(0, static_cast<std::uint32_t>(code.size()))};
+RunResult collect(Device& device, const Executable& executable,
+                  const std::vector<std::uint32_t>& addresses, const RunStats& stats) {
+  RunResult result{.stats = stats};
   for (std::size_t i = 0; i < addresses.size(); ++i) {
     const Buffer& buffer = executable.buffers[i];
     if (buffer.role != Role::kOutput) continue;
@@ -91,6 +94,36 @@ RunResult run(Device& device, const Executable& executable, const std::vector<Te
     device.read(addresses[i], result.outputs.back().data);
   }
   return result;
+}
+
+std::uint32_t code_bytes(const Executable& executable) { return 4 * executable.code.size(); }
+
+}  // namespace
+
+RunResult run(Device& device, const Executable& executable, const std::vector<Tensor>& inputs) {
+  const std::vector<std::uint32_t> addresses = load(device, executable, inputs);
+  return collect(device, executable, addresses, device.run(0, code_bytes(executable)));
+}
+
+std::vector<RunResult> run(Pod& pod, const Executable& executable,
+                           const std::vector<std::vector<Tensor>>& inputs) {
+  const unsigned chips = pod.topology().chips();
+  if (inputs.size() != chips) {
+    throw InputError(
+        fmt::format("the pod has {} chips, and the inputs are for {}", chips, inputs.size()));
+  }
+  std::vector<std::uint32_t> addresses;
+  for (unsigned chip = 0; chip < chips; ++chip) {
+    PodChip device(pod, chip);
+    addresses = load(device, executable, inputs[chip]);
+  }
+  const std::vector<RunStats> stats = pod.run(std::vector(chips, Code{0, code_bytes(executable)}));
+  std::vector<RunResult> results;
+  for (unsigned chip = 0; chip < chips; ++chip) {
+    PodChip device(pod, chip);
+    results.push_back(collect(device, executable, addresses, stats[chip]));
+  }
+  return results;
 }
 
 }  // namespace minitpu

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "isa/executable.h"
-#include "runtime/device.h"
+#include "runtime/pod.h"
 
 namespace minitpu {
 
@@ -16,5 +16,9 @@ struct RunResult {
 // outputs follow the order of the executable's buffers. Throws InputError if the inputs or the
 // device do not suit the executable, and RunError if the run fails.
 RunResult run(Device& device, const Executable& executable, const std::vector<Tensor>& inputs);
+
+// The same for one executable on all chips of a pod together. Inputs and results go by chip.
+std::vector<RunResult> run(Pod& pod, const Executable& executable,
+                           const std::vector<std::vector<Tensor>>& inputs);
 
 }  // namespace minitpu

@@ -22,7 +22,7 @@ TEST_CASE("host registers identify the chip, honour strobes and refuse what make
   host.write(Register::kCodeBase, 0x112233ff);
   CHECK(host.try_write(offset(Register::kCodeBase), 0xaabbccdd, 0b0110).okay);
   CHECK(host.read(Register::kCodeBase) == 0x11bbcc80);
-  CHECK_FALSE(host.try_read(0x20).okay);
+  CHECK_FALSE(host.try_read(0x3c).okay);
   CHECK_FALSE(host.try_read(0x800).okay);
   CHECK_FALSE(host.try_write(offset(Register::kId), 0).okay);
 }

@@ -95,7 +95,7 @@ class Generator {
     const std::uint32_t slot = random_.below(kMemoryRegions);
     const int in_memory = static_cast<int>(kVmemRegions + slot);
     const Region memory{slot * kMemoryRegionBytes, kMemoryRegionBytes};
-    switch (static_cast<Unit>(random_.below(isa::kUnitCount))) {
+    switch (static_cast<Unit>(random_.below(isa::kCoreUnitCount))) {
       case Unit::kScalar:
         add({.unit = Unit::kScalar, .scalar_region = vmem_[to]}, kNobody, to);
         break;
@@ -121,7 +121,7 @@ class Generator {
         }
         break;
       }
-      case Unit::kStore:
+      default:
         add(random_store(config_, random_, vmem_[from], memory), from, in_memory,
             {isa::Binding::buffer(isa::StoreField::kDst, output_)});
     }
@@ -149,7 +149,7 @@ class Generator {
     for (const int producer : earlier) {
       if (producer == kNobody) continue;
       const Unit unit = operations_[producer].unit;
-      const unsigned pair = index(unit) * isa::kUnitCount + index(operation.unit);
+      const unsigned pair = index(unit) * isa::kCoreUnitCount + index(operation.unit);
       if (unit == operation.unit || producer < known_done_[pair]) continue;
       if (unit == Unit::kScalar && random_.percent(70)) continue;  // Program order is enough.
       known_done_[pair] = producer + 1;
@@ -236,7 +236,7 @@ class Generator {
   std::vector<Operation> operations_;
   std::array<Users, kVmemRegions + kMemoryRegions> users_;
   // By pair of units: the second has waited for the first's operations before this index.
-  std::array<int, std::size_t{isa::kUnitCount} * isa::kUnitCount> known_done_{};
+  std::array<int, std::size_t{isa::kCoreUnitCount} * isa::kCoreUnitCount> known_done_{};
 };
 
 }  // namespace

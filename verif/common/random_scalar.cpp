@@ -41,6 +41,9 @@ void emit_straight(isa::ProgramBuilder& program, Random& random, Region vmem, Op
       program.emit({.opcode = Opcode::kLi, .rd = kAddress, .value = address - instruction.value});
       break;
     }
+    case Format::kResult:
+      instruction.rs = 0;
+      break;
     default:
       instruction = {.opcode = Opcode::kLi, .rd = instruction.rd};
       instruction.value =

@@ -34,6 +34,7 @@ module scalar_bench
   assign axi_o.r_ready = 1'b1;
 
   scalar_unit scalar (
+    .pod_i         (PodAlone),
     .stop_i        (1'b0),
     .ar_valid_o    (axi_o.ar_valid),
     .ar_ready_i    (axi_i.ar_ready),

@@ -10,10 +10,11 @@ using isa::Unit;
 using Syncs = std::vector<std::uint32_t>;
 
 constexpr unsigned kScalar = isa::index(Unit::kScalar);
-static_assert(isa::kUnitCount * isa::kUnitCount <= 32, "every preset has 32 semaphores or more");
+static_assert(isa::kCoreUnitCount * isa::kCoreUnitCount <= 32,
+              "every preset has 32 semaphores or more");
 
 std::uint32_t between(unsigned signaller, unsigned waiter) {
-  return isa::Sync{signaller * isa::kUnitCount + waiter, 1}.pack();
+  return isa::Sync{signaller * isa::kCoreUnitCount + waiter, 1}.pack();
 }
 
 // Operation 0 of every queue only waits and signals.

@@ -69,7 +69,8 @@ def _command(queue: Queue) -> Iterator[str]:
     types = ["std::int32_t" if f.kind in SIGNED_KINDS else "std::uint32_t" for f in queue.fields]
     yield _enum_class(f"{name}Field", {"mode": 0} | {f.name: f.slot for f in queue.fields})
     yield f"struct {name}Command {{"
-    yield f"  static constexpr Unit kUnit = Unit::k{name};"
+    if len(queue.units) == 1:
+        yield f"  static constexpr Unit kUnit = Unit::k{name};"
     yield f"  using Field = {name}Field;"
     yield from (f"  {t} {part.name}{{}};" for t, part in zip(mode_types, queue.mode, strict=True))
     yield from (f"  {t} {f.name} = {f.default};" for t, f in zip(types, queue.fields, strict=True))
@@ -102,6 +103,7 @@ def _queue_info(isa: Isa, queue: Queue) -> Iterator[str]:
 
 def lines(isa: Isa) -> Iterator[str]:
     yield PROLOGUE
+    yield f"inline constexpr std::uint32_t kIsaHash = {isa.hash:#x};"
     yield f"inline constexpr unsigned kFieldSlots = {FIELD_SLOTS};"
     yield from (
         f"inline constexpr unsigned k{camel(f.name)}Slot = {f.slot};" for f in isa.sync_fields
@@ -124,6 +126,7 @@ def lines(isa: Isa) -> Iterator[str]:
     yield "// By unit; the scalar unit has no queue."
     yield "inline constexpr std::array<QueueInfo, kUnitCount> kQueues{{{},"
     for queue in isa.queues:
-        yield from _queue_info(isa, queue)
+        for _ in queue.units:
+            yield from _queue_info(isa, queue)
     yield "}};"
     yield "}  // namespace minitpu::isa"

@@ -1,13 +1,14 @@
 """Reads sw/isa/definition into plain values."""
 
 import tomllib
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 FIELD_SLOTS = 26  # One presence bit each in a command's first word.
-KINDS = ("unused", "mode", "word", "offset", "address", "length", "stride", "count", "sync")
-SIGNED_KINDS = ("offset", "stride")
+KINDS = ("unused", "mode", "word", "offset", "address", "length", "stride", "count", "sync", "hops")
+SIGNED_KINDS = ("offset", "stride", "hops")
 
 # The bits of the first word that each scalar format uses, below the opcode.
 FORMAT_BITS = {
@@ -20,6 +21,7 @@ FORMAT_BITS = {
     "immediate": 0x1FFFFFF,
     "branch": 0x1FFFFFF,
     "memory": 0x1FFFFFF,
+    "result": 0x1F00000,
 }
 
 
@@ -56,7 +58,10 @@ class Field:
 
 @dataclass(frozen=True)
 class Queue:
+    """A kind of command, and the units that take it."""
+
     name: str
+    units: list[str]
     mode: list[ModeField]
     fields: list[Field]
 
@@ -89,6 +94,18 @@ class Isa:
     sync_fields: list[Field]
     registers: list[Register]
 
+    @property
+    def hash(self) -> int:
+        """Changes with any encoding, and not with the descriptions."""
+        encodings = (
+            [(enum.name, enum.bits, list(enum.values)) for enum in self.enums.values()],
+            [(op.name, op.format) for op in self.scalar],
+            [(part.name, part.shift) for queue in self.queues for part in queue.mode],
+            [(f.name, f.slot, f.kind, f.default) for queue in self.queues for f in queue.fields],
+            [(register.name, register.offset) for register in self.registers],
+        )
+        return zlib.crc32(repr(encodings).encode())
+
 
 def camel(name: str) -> str:
     return "".join(word.capitalize() for word in name.split("_"))
@@ -105,7 +122,7 @@ def _queue(name: str, table: dict[str, Any], enums: dict[str, Enum], slots: int)
     for part, entry in table["mode"].items():
         enum = enums[entry["enum"]] if "enum" in entry else None
         mode.append(ModeField(part, sum(p.bits for p in mode), enum, entry.get("doc", "")))
-    queue = Queue(name, mode, _fields(table["fields"], 1))
+    queue = Queue(name, table.get("units", [name]), mode, _fields(table["fields"], 1))
     if queue.mode_bits > 32 or len(queue.fields) >= slots:
         raise ValueError(f"queue {name} has more mode bits or fields than a command holds")
     return queue
@@ -122,16 +139,15 @@ def load(folder: Path) -> Isa:
         if len(enum.values) > 1 << enum.bits:
             raise ValueError(f"enum {enum.name} has more values than {enum.bits} bits hold")
     first_sync = FIELD_SLOTS - len(tables["sync_fields"])
+    queues = [_queue(name, table, enums, first_sync) for name, table in tables["queues"].items()]
+    units = list(enums["unit"].values)
     return Isa(
         enums=enums,
         scalar=[
             ScalarOp(name, opcode, **entry)
             for opcode, (name, entry) in enumerate(tables["scalar"].items(), 1)
         ],
-        queues=[
-            _queue(name, tables["queues"][name], enums, first_sync)
-            for name in list(enums["unit"].values)[1:]
-        ],
+        queues=sorted(queues, key=lambda queue: units.index(queue.units[0])),
         sync_fields=_fields(tables["sync_fields"], first_sync),
         registers=[Register(name, **entry) for name, entry in tables["registers"].items()],
     )

@@ -14,6 +14,7 @@ OPERANDS = {
     "immediate": "rd, rs, imm",
     "branch": "rs, rd, label",
     "memory": "rd, imm(rs)",
+    "result": "rd",
 }
 
 
@@ -35,8 +36,9 @@ def lines(isa: Isa) -> Iterator[str]:
         ((o.opcode, f"`{f'{o.name} {OPERANDS[o.format]}'.strip()}`", o.doc) for o in isa.scalar),
     )
     for queue in isa.queues:
+        units = ", ".join(f"`{unit}`" for unit in queue.units)
         yield from _table(
-            f"## `{queue.name}` commands\n\nThe mode word is slot 0. Its parts default to 0.",
+            f"## {units} commands\n\nThe mode word is slot 0. Its parts default to 0.",
             "Bits | Part | Values | Meaning",
             (
                 (

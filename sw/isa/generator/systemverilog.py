@@ -12,7 +12,13 @@ WIDTHS = {
     "length": "config_pkg::VmemAddrBits + 1",
     "stride": "config_pkg::VmemAddrBits + 1",
     "count": "16",
+    "sync": "24",
+    "hops": "4",
 }
+
+
+def _type(kind: str) -> str:
+    return "sync_word_t" if kind == "sync" else f"{kind}_t"  # control_pkg has a sync_t.
 
 
 def _enum(name: str, bits: int, members: dict[str, int]) -> Iterator[str]:
@@ -31,7 +37,7 @@ def _structs(queue: Queue) -> Iterator[str]:
         yield f"    {part.enum.name + '_e' if part.enum else 'logic'} {part.name};"
     yield f"  }} {queue.name}_mode_t;"
     yield "  typedef struct packed {"
-    yield from (f"    {field.kind}_t {field.name};" for field in reversed(queue.fields))
+    yield from (f"    {_type(field.kind)} {field.name};" for field in reversed(queue.fields))
     yield f"    {queue.name}_mode_t mode;"
     yield f"  }} {queue.name}_cmd_t;"
 
@@ -40,7 +46,7 @@ def _by_queue(isa: Isa, header: str, arms: list[str], default: str) -> Iterator[
     yield f"  function automatic {header};"
     yield "    case (unit)"
     for queue, arm in zip(isa.queues, arms, strict=True):
-        yield f"      Unit{camel(queue.name)}: {arm}"
+        yield f"      {', '.join(f'Unit{camel(unit)}' for unit in queue.units)}: {arm}"
     yield f"      default: return {default};"
     yield "    endcase"
     yield "  endfunction"
@@ -76,7 +82,7 @@ def _defaults(queue: Queue) -> str:
 
 def _setter(queue: Queue) -> str:
     arms = [f"0: cmd.mode = {queue.name}_mode_t'(value[{queue.mode_bits - 1}:0]);"]
-    arms += [f"{f.slot}: cmd.{f.name} = {f.kind}_t'(value);" for f in queue.fields]
+    arms += [f"{f.slot}: cmd.{f.name} = {_type(f.kind)}'(value);" for f in queue.fields]
     return (
         f"begin\n      {queue.name}_cmd_t cmd;\n"
         f"      cmd = command[$bits(cmd)-1:0];\n      {_case(arms, ';')}\n"
@@ -87,8 +93,10 @@ def _setter(queue: Queue) -> str:
 def lines(isa: Isa) -> Iterator[str]:
     yield "// Generated from sw/isa/definition. Do not edit."
     yield "package isa_pkg;"
+    yield f"  localparam logic [31:0] IsaHash = 32'h{isa.hash:x};"
     yield f"  localparam int unsigned FieldSlots = {FIELD_SLOTS};"
-    yield f"  localparam int unsigned UnitCount = {len(isa.enums['unit'].values)};"
+    first_port = list(isa.enums["unit"].values).index("east")
+    yield f"  localparam int unsigned UnitCount = {first_port};"
     yield f"  localparam int unsigned CounterCount = {len(isa.enums['counter'].values)};"
     yield from _enum("slot", 5, {field.name: field.slot for field in isa.sync_fields})
     yield from _enum("reg", 12, {register.name: register.offset for register in isa.registers})
@@ -98,7 +106,8 @@ def lines(isa: Isa) -> Iterator[str]:
     for enum in isa.enums.values():
         yield from _enum(enum.name, enum.bits, _numbered(list(enum.values)))
     for kind, width in WIDTHS.items():
-        yield f"  typedef logic {'signed ' if kind in SIGNED_KINDS else ''}[{width}-1:0] {kind}_t;"
+        sign = "signed " if kind in SIGNED_KINDS else ""
+        yield f"  typedef logic {sign}[{width}-1:0] {_type(kind)};"
     for queue in isa.queues:
         yield from _structs(queue)
     yield "  // Wide enough for any queue's command."

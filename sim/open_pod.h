@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "runtime/pod.h"
+
+namespace minitpu {
+
+struct PodOptions {
+  std::string backend = "rtl";  // Or "model".
+
+  // For the RTL.
+  std::uint32_t seed = 1;  // Picks the power-up state, clock offsets and link faults.
+  std::string waves;       // An FST file to write, if any.
+  unsigned threads = 0;    // 0 for one on each core.
+  unsigned link_latency = 32;
+  double link_error_rate = 0;  // For each bit on a wire.
+};
+
+// Throws InputError if the arguments do not go together. It is quick, as opening may not be.
+void check_pod(const Config& config, Topology topology, const PodOptions& options);
+
+// The one way to a device, for the command line and for JAX.
+std::unique_ptr<Pod> open_pod(const Config& config, Topology topology, const PodOptions& options);
+
+}  // namespace minitpu
