@@ -1,12 +1,11 @@
 """Places and routes a module on an LFE5U-85F-6, and prints its clock, use and critical path."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
-from . import harness, yosys
+from . import harness, nextpnr, yosys
 from .yosys import FlowError
 
 DEVICE = ["--85k", "--package", "CABGA381", "--speed", "6"]
@@ -16,29 +15,6 @@ RESOURCES = {
     "dsps": "MULT18X18D",
     "brams": "DP16KD",
 }
-
-
-def place_and_route(nextpnr: Path, out: Path, mhz: float, seed: int) -> dict[str, Any]:
-    # This build of nextpnr is WebAssembly, and sees only relative paths reliably.
-    command = [
-        str(nextpnr.absolute()),
-        *DEVICE,
-        "--json",
-        "netlist.json",
-        "--report",
-        "nextpnr.json",
-    ]
-    command += ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail"]
-    command += ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]
-    log = out / "nextpnr.log"
-    with log.open("w") as stream:
-        status = subprocess.call(command, cwd=out, stdout=stream, stderr=stream)
-    if status != 0:
-        raise FlowError("\n".join([*log.read_text().splitlines()[-10:], f"nextpnr failed: {log}"]))
-    report: dict[str, Any] = json.loads((out / "nextpnr.json").read_text())
-    if not report["fmax"]:
-        raise FlowError("the design has no path between registers")
-    return report
 
 
 def critical_path(report: dict[str, Any]) -> list[dict[str, Any]]:
@@ -65,14 +41,9 @@ def main() -> None:
 
     (out / "harness.v").write_text(harness.verilog(top, yosys.elaborate(arguments).ports))
     commands = [yosys.read_command(arguments), f"read_verilog {out}/harness.v"]
-    commands += ["hierarchy -top harness", *yosys.MAP_TO_ECP5, "blackbox =A:whitebox"]
-    commands += [
-        "setattr -unset keep_hierarchy",
-        "flatten -noscopeinfo",
-        "rename -wire t:TRELLIS_FF",
-    ]
+    commands += ["hierarchy -top harness", *yosys.MAP_TO_ECP5, *yosys.FLATTEN_NETLIST]
     yosys.run([*commands, f"write_json {out}/netlist.json"], out / "yosys.log", top)
-    report = place_and_route(arguments.nextpnr, out, arguments.mhz, arguments.seed)
+    report = nextpnr.place_and_route(arguments.nextpnr, out, DEVICE, arguments.mhz, arguments.seed)
 
     fmax = min(clock["achieved"] for clock in report["fmax"].values())
     use = {name: report["utilization"][cell] for name, cell in RESOURCES.items()}
@@ -84,6 +55,7 @@ def main() -> None:
 
     summary = {"top": top, "config": arguments.config, "fmax_mhz": round(fmax, 2)}
     summary |= {name: count["used"] for name, count in use.items()} | {"critical_path": path}
+    summary["slowest_paths"] = report["slowest_paths"]
     (out / "pnr.json").write_text(json.dumps(summary, indent=2) + "\n")
     print(f"Wrote {out / 'pnr.json'}")
     if fmax < arguments.mhz:

@@ -20,9 +20,17 @@ MAP_TO_ECP5 = [
     "check -assert",
     f"{_SYNTH} -run map_ffs:map_luts",
     "check -latchonly -assert",
-    "abc9 -W 1200",
+    "abc9 -W 1200 -maxlut 4",
     "clean",
     f"{_SYNTH} -run map_cells:check",
+]
+
+# After MAP_TO_ECP5: one module for nextpnr, whose flip-flops are named after their registers.
+FLATTEN_NETLIST = [
+    "blackbox =A:whitebox",
+    "setattr -unset keep_hierarchy",
+    "flatten -noscopeinfo",
+    "rename -wire t:TRELLIS_FF",
 ]
 
 

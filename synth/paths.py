@@ -1,0 +1,118 @@
+"""The slowest paths of a placed or routed design, from the delays that nextpnr writes as SDF.
+
+nextpnr shows one path. This finds the slowest into every register, and groups them by the names of
+the registers at their ends, so that one long run shows everything that needs work.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+Pin = str  # CELL/PORT
+
+CLOCK_PORTS = ("CLK", "CLKA", "CLKB", "CLK0", "WCK")
+_DELAY = r"\([-\d.]+:[-\d.]+:([-\d.]+)\)"
+_INSTANCE = re.compile(r"\(INSTANCE (\S*)\)$")
+_ARC = re.compile(rf"\((INTERCONNECT|IOPATH) (\S+) (\S+) {_DELAY}")
+_SETUP = re.compile(rf"\(SETUPHOLD \(posedge (\S+)\) \(\S+ \S+\) {_DELAY}")
+
+
+@dataclass
+class Delays:
+    """In picoseconds."""
+
+    launches: dict[Pin, float] = field(default_factory=dict)
+    arcs: dict[Pin, dict[Pin, float]] = field(default_factory=lambda: defaultdict(dict))
+    setups: dict[Pin, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Group:
+    """The paths from one register to another, whatever the bit, lane or bank."""
+
+    start: str
+    end: str
+    ns: float
+    endpoints: int
+    cells: int  # On the slowest of them.
+    wire_ns: float  # Likewise.
+
+
+def parse_sdf(lines: Iterable[str]) -> Delays:
+    delays, cell = Delays(), ""
+    for line in (line.strip() for line in lines):
+        if arc := _ARC.match(line):
+            kind, source, sink, ps = arc.groups()
+            if kind == "INTERCONNECT":
+                delays.arcs[source][sink] = float(ps)
+            elif source in CLOCK_PORTS:
+                delays.launches[f"{cell}/{sink}"] = float(ps)
+            else:
+                delays.arcs[f"{cell}/{source}"][f"{cell}/{sink}"] = float(ps)
+        elif setup := _SETUP.match(line):
+            delays.setups[f"{cell}/{setup[1]}"] = float(setup[2])
+        elif instance := _INSTANCE.match(line):
+            cell = instance[1]
+    return delays
+
+
+def arrivals(delays: Delays) -> tuple[dict[Pin, float], dict[Pin, Pin]]:
+    """When each pin that a register reaches settles, and which pin before it decides that."""
+    waiting: dict[Pin, int] = defaultdict(int)
+    for sinks in delays.arcs.values():
+        for sink in sinks:
+            waiting[sink] += 1
+    times, causes = dict(delays.launches), {}
+    ready = [pin for pin in delays.arcs if not waiting[pin]]
+    while ready:
+        pin = ready.pop()
+        for sink, ps in delays.arcs.get(pin, {}).items():
+            if pin in times and times[pin] + ps > times.get(sink, -1):
+                times[sink], causes[sink] = times[pin] + ps, pin
+            waiting[sink] -= 1
+            if not waiting[sink]:
+                ready.append(sink)
+    return times, causes
+
+
+def cell_of(pin: Pin) -> str:
+    return pin.rpartition("/")[0]
+
+
+def register_of(pin: Pin) -> str:
+    """Its name in the RTL, without indices and without what Yosys and nextpnr append."""
+    name = re.sub(r"\\(.)", r"\1", cell_of(pin)).removeprefix("$flatten\\")
+    name = re.sub(r"\\TRELLIS_FF.*|\$(DPRAM_COMB|RAMW_).*", "", name)
+    return re.sub(r"\[\d+\]|(\.\d+)+$", "", name)
+
+
+def slowest(delays: Delays, at_least_ns: float = 0) -> list[Group]:
+    """Slowest first. An endpoint counts once, under the start of its slowest path."""
+    times, causes = arrivals(delays)
+    ends = [(times[pin] + setup, pin) for pin, setup in delays.setups.items() if pin in times]
+    paths: dict[tuple[str, str], list[tuple[float, list[Pin]]]] = defaultdict(list)
+    for ps, end in sorted(ends, reverse=True):
+        if ps < 1000 * at_least_ns:
+            break
+        path = [end]
+        while path[-1] in causes:
+            path.append(causes[path[-1]])
+        paths[register_of(path[-1]), register_of(end)].append((ps, path))
+
+    groups = []
+    for (start, end), members in paths.items():
+        ps, path = members[0]
+        # From its end, a path is a wire, a cell, a wire and so on.
+        wires = [times[sink] - times[source] for sink, source in zip(path[::2], path[1::2])]
+        ns, wire_ns = round(ps / 1000, 2), round(sum(wires) / 1000, 2)
+        groups.append(Group(start, end, ns, len(members), len(wires) - 1, wire_ns))
+    return groups
+
+
+def table(groups: list[Group]) -> str:
+    rows = [
+        f"{g.ns:7.2f} {g.wire_ns:7.2f} {g.cells:5} {g.endpoints:9,}  {g.start} -> {g.end}"
+        for g in groups
+    ]
+    return "\n".join(["     ns in wire cells endpoints", *rows])
