@@ -31,7 +31,7 @@ module dma_load
   logic walker_ready, pattern_room, pattern_valid, pattern_ready, run_valid, run_ready;
   logic request_valid, request_ready, chunk_valid, chunk_ready;
   logic ask_row_valid, ask_row_ready, row_valid, row_ready, piece_valid, piece_ready;
-  logic halt, halted_q, pieces_idle, writer_idle;
+  logic halt, halted_q, pieces_idle, writer_idle, unused_tag;
   word_t pattern;
   run_t run;
   load_op_e op;
@@ -119,15 +119,18 @@ module dma_load
     .data_o (chunk)
   );
 
-  dma_row_reader rows (
+  vmem_reader rows (
     .clk_i,
     .rst_ni,
     .valid_i(ask_row_valid),
     .ready_o(ask_row_ready),
     .row_i  (ask_row),
+    .skip_i (1'b0),
+    .tag_i  (1'b0),
     .valid_o(row_valid),
     .ready_i(row_ready),
     .data_o (row),
+    .tag_o  (unused_tag),
     .read_o (src_read_o),
     .grant_i(src_grant_i),
     .data_i (src_data_i)

@@ -35,6 +35,7 @@ module dma_load_pieces
     content_e    content;
     load_op_e    op;
     logic        ends_command;
+    logic        keeps_beat;
     vmem_addr_t  base;
     row_offset_t src_offset;
     lane_t       rotation;
@@ -63,6 +64,7 @@ module dma_load_pieces
         content: chunk_i.content,
         op: chunk_i.op,
         ends_command: chunk_i.ends_command,
+        keeps_beat: chunk_i.keeps_beat,
         base: chunk_i.base,
         src_offset: chunk_i.src_offset,
         rotation: chunk_i.rotation
@@ -78,16 +80,17 @@ module dma_load_pieces
 
   piece_t piece_q;
   row_offset_t src_offset_q, last_position;
-  logic valid_q, ends_chunk_q, needs_beat_q, needs_row_q, frees_pattern_q;
-  logic ends_command, open, moves;
+  logic valid_q, ends_chunk_q, needs_beat_q, frees_beat_q, needs_row_q, frees_pattern_q;
+  logic reads, ends_command, open, moves;
 
+  assign reads = tag.content == ContentData && tag.op == LoadOpRead;
   assign ends_command = tag.ends_command && cut_ends_chunk;
   assign last_position = row_offset_t'(position) & ~row_offset_t'(BeatBytes - 1) | last;
   assign open = valid_q && !halted_i;
   assign piece_valid_o = open && (needs_beat_q ? beat_valid_i : !needs_row_q || row_valid_i);
   assign moves = piece_valid_o && piece_ready_i;
   assign cut_ready = !valid_q || moves;
-  assign beat_ready_o = halted_i || (valid_q && needs_beat_q && piece_ready_i);
+  assign beat_ready_o = halted_i || (valid_q && frees_beat_q && piece_ready_i);
   assign row_ready_o = open && needs_row_q && ends_chunk_q && piece_ready_i;
   assign pattern_ready_o = open && frees_pattern_q && piece_ready_i;
   assign idle_o = !cut_valid && !valid_q;
@@ -111,7 +114,8 @@ module dma_load_pieces
       };
       src_offset_q <= tag.src_offset + row_offset_t'(position);
       ends_chunk_q <= cut_ends_chunk;
-      needs_beat_q <= tag.content == ContentData && tag.op == LoadOpRead;
+      needs_beat_q <= reads;
+      frees_beat_q <= reads && !(tag.keeps_beat && cut_ends_chunk);
       needs_row_q <= tag.content == ContentData && tag.op == LoadOpCopy;
       // A bad chunk comes over and over, and has only one pattern to free.
       frees_pattern_q <= tag.op == LoadOpFill && tag.content != ContentBadRange && ends_command;
@@ -119,5 +123,5 @@ module dma_load_pieces
     valid_q <= rst_ni && (!cut_ready || cut_valid);
   end
 
-  `ASSERT(bursts_end_with_chunks, !(moves && needs_beat_q) || beat_last_i == ends_chunk_q)
+  `ASSERT(bursts_end_with_chunks, !(moves && needs_beat_q && ends_chunk_q) || beat_last_i)
 endmodule

@@ -1,6 +1,8 @@
 // The front of the load engine. It cuts runs into chunks, one a cycle, asks AXI or VMEM for each
 // chunk's data, and passes on a note of where that data goes. At a run that leaves VMEM it stays,
 // repeating the note and asking for nothing.
+//
+// Where a run starts in the beat in which the one before it ended, that beat is read only once.
 `include "assert.svh"
 
 module dma_load_requests
@@ -36,6 +38,7 @@ module dma_load_requests
     content_e   content;
     load_op_e   op;
     logic       ends_command;
+    logic       abuts;
     vmem_addr_t skew;          // Source less destination.
   } tag_t;
 
@@ -61,6 +64,7 @@ module dma_load_requests
         content: run_i.empty ? ContentEmpty : bad_range ? ContentBadRange : ContentData,
         op: op_i,
         ends_command: run_i.ends_command,
+        abuts: run_i.abuts,
         skew: vmem_addr_t'(run_src) - vmem_addr_t'(run_i.near_addr)
     };
   end
@@ -91,8 +95,8 @@ module dma_load_requests
 
   beats_t in_flight_q;
   logic [31:LaneBits] ar_beat_q;
-  logic [BurstBits-1:LaneBits] ar_len_q, len;
-  logic inside_command_q, reads, copies, may_read, may_copy, ar_starts;
+  logic [BurstBits-1:LaneBits] ar_len_q, first_beat, last_beat, len;
+  logic inside_command_q, has_first_beat_q, reads, copies, may_read, may_copy, ar_starts;
   vmem_addr_t origin;
 
   assign reads = tag.content == ContentData && tag.op == LoadOpRead;
@@ -107,6 +111,7 @@ module dma_load_requests
           content: tag.content,
           op: tag.op,
           ends_command: tag.ends_command && ends_run,
+          keeps_beat: reads && tag.abuts && ends_run && lane_t'(last) != '1,
           base: origin - tag.skew,
           reach: last - (chunk_offset_t'(origin) & chunk_mask(tag.op)),
           src_offset: row_offset_t'(src),
@@ -115,20 +120,24 @@ module dma_load_requests
 
   assign row_valid_o = valid && chunk_ready_i && copies && may_copy;
   assign row_o = src[RowOffsetBits+:RowAddrBits];
-  assign ar_starts = valid && chunk_ready_i && reads && may_read;
-  assign len = last[BurstBits-1:LaneBits] - src[BurstBits-1:LaneBits];
+  assign first_beat = src[BurstBits-1:LaneBits];
+  assign last_beat = last[BurstBits-1:LaneBits];
+  assign ar_starts = valid && chunk_ready_i && reads && may_read &&
+      !(has_first_beat_q && first_beat == last_beat);
+  assign len = last_beat - first_beat - $bits(len)'(has_first_beat_q);
   assign ar_o = burst_at(ar_beat_q, ar_len_q);
   assign bus_idle_o = in_flight_q == 0;
 
   always_ff @(posedge clk_i) begin
-    if (ar_starts) begin
-      ar_beat_q <= src[31:LaneBits];
+    if (valid && (!ar_valid_o || ar_ready_i)) begin
+      ar_beat_q <= {src[31:BurstBits], first_beat + $bits(len)'(has_first_beat_q)};
       ar_len_q  <= len;
     end
     if (!rst_ni) begin
       ar_valid_o       <= 1'b0;
       in_flight_q      <= '0;
       inside_command_q <= 1'b0;
+      has_first_beat_q <= 1'b0;
     end else begin
       ar_valid_o <= ar_starts || (ar_valid_o && !ar_ready_i);
       if (ar_starts) begin
@@ -136,7 +145,10 @@ module dma_load_requests
       end else if (beat_arrives_i) begin
         in_flight_q <= in_flight_q - 1'b1;
       end
-      if (chunk_valid_o) inside_command_q <= !chunk_o.ends_command;
+      if (chunk_valid_o) begin
+        inside_command_q <= !chunk_o.ends_command;
+        has_first_beat_q <= chunk_o.keeps_beat;
+      end
     end
   end
 

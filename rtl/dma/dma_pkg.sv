@@ -53,6 +53,7 @@ package dma_pkg;
   typedef struct packed {
     logic              empty;         // The only run of a command that moves nothing.
     logic              ends_command;
+    logic              abuts;         // The next run starts where this one ends, on the far side.
     isa_pkg::length_t  extent;        // Bytes less one.
     isa_pkg::address_t near_addr;
     isa_pkg::word_t    far_addr;
@@ -63,6 +64,7 @@ package dma_pkg;
     content_e          content;
     isa_pkg::load_op_e op;
     logic              ends_command;
+    logic              keeps_beat;    // Its last beat is also the next chunk's first.
     vmem_addr_t        base;          // Where position 0 goes. A burst's position 0 is lane 0.
     chunk_offset_t     reach;         // The position of the last byte.
     row_offset_t       src_offset;    // Of the first byte.

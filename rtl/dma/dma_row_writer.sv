@@ -101,17 +101,20 @@ module dma_row_writer
     if (port_free) write_o.valid <= emits && (completes || content_q == ContentData);
     if (head_valid || open_q) begin : merge
       row_mask_t from_first, up_to_last, completing, merged;
+      row_addr_t row;
       beat_t beat;
       from_first = {RowBytes{1'b1}} << row_offset_t'(head.piece.first);
       up_to_last = {RowBytes{1'b1}} >> row_offset_t'(~head.piece.last);
       beat       = rotate(head.data, head.piece.rotation);
+      row        = open_q ? row_q : row_of(head.piece.first);
       completing = completes ? from_first & LastBeat : '0;
       merged     = (head.continues ? mask_q : '0) | from_first & up_to_last;
 
       if (emits) begin
         write_o.data <= overlay(data_q, beat, completing);
         write_o.mask <= (open_q ? mask_q : '0) | completing;
-        write_o.row  <= open_q ? row_q : row_of(head.piece.first);
+        write_o.row  <= row;
+        write_o.bank <= bank_of(row);
       end
       if (takes) begin
         // Bytes above the piece may take anything, as the mask leaves them out.
@@ -127,7 +130,7 @@ module dma_row_writer
       write_o.valid        <= 1'b0;
       write_ends_command_q <= 1'b0;
       open_q               <= 1'b0;
-      content_q               <= ContentEmpty;
+      content_q            <= ContentEmpty;
       done_o               <= 1'b0;
       fault_o              <= CauseNone;
     end else begin

@@ -29,7 +29,7 @@ module dma_store
 );
   logic run_valid, bursts_ready, rows_ready, ask_row_valid, ask_row_ready, row_valid, row_ready;
   logic planned_valid, planned_ready, beat_valid, beat_ready;
-  logic unused_walker_tag, unused_row_tag, unused_final;
+  logic unused_walker_tag, unused_row_tag, unused_data_tag, unused_final;
   run_t run;
   vmem_addr_t src;
   length_t unused_reach;
@@ -82,15 +82,18 @@ module dma_store
     .tag_o  (unused_row_tag)
   );
 
-  dma_row_reader rows (
+  vmem_reader rows (
     .clk_i,
     .rst_ni,
     .valid_i(ask_row_valid),
     .ready_o(ask_row_ready),
     .row_i  (row_addr_t'(src >> RowOffsetBits)),
+    .skip_i (1'b0),
+    .tag_i  (1'b0),
     .valid_o(row_valid),
     .ready_i(row_ready),
     .data_o (row),
+    .tag_o  (unused_data_tag),
     .read_o (src_read_o),
     .grant_i(src_grant_i),
     .data_i (src_data_i)

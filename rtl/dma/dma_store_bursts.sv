@@ -42,7 +42,9 @@ module dma_store_bursts
   word_t dst;
   length_t reach;
   lane_t last_lane;
-  logic valid, ends_run, moves;
+  logic valid, ends_run, moves, unused_abuts;
+
+  assign unused_abuts = run_i.abuts;
 
   always_comb begin
     run_tag.outcome.content = run_i.empty ? ContentEmpty :
@@ -130,7 +132,7 @@ module dma_store_bursts
   assign bus_idle_o = !oldest_valid;
 
   always_ff @(posedge clk_i) begin
-    if (starts) begin
+    if (valid && (!aw_valid_o || aw_ready_i)) begin
       aw_beat_q <= dst[31:LaneBits];
       aw_len_q  <= burst_ends_run ? reach[BurstBits-1:LaneBits] : len_to_boundary;
     end

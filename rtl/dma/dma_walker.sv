@@ -1,6 +1,6 @@
-// Walks a command's three loops and gives one run a cycle, from two cycles after the command.
-// The next command waits in a register of its own, so it follows without a gap and ready_o does not
-// depend on ready_i. Addresses wrap at their widths.
+// Walks a command's three loops and gives one run a cycle, from three cycles after the command.
+// The next command waits in a register of its own, so it follows without a gap. A FIFO at the output
+// keeps ready_i away from the loops' many enables. Addresses wrap at their widths.
 module dma_walker
   import dma_pkg::*;
   import isa_pkg::*;
@@ -31,17 +31,34 @@ module dma_walker
   offset_t [2:0] far_strides_q;
   logic [2:0] final_q, single_q;
   length_t extent_q;
-  logic empty_q, starts, advance;
+  tag_t tag_q;
+  run_t run;
+  logic valid_q, empty_q, dense_q, starts, advance, run_room;
 
-  assign starts = !valid_o || &final_q;
-  assign advance = !valid_o || ready_i;
-  assign run_o = '{
+  assign starts = !valid_q || &final_q;
+  assign advance = !valid_q || run_room;
+  assign run = '{
           empty: empty_q,
           ends_command: &final_q,
+          abuts: dense_q && !final_q[0],
           extent: extent_q,
           near_addr: near_q[0],
           far_addr: far_q[0]
       };
+
+  fifo #(
+    .payload_t(logic [$bits({run, tag_q})-1:0]),
+    .Depth    (2)
+  ) runs (
+    .clk_i,
+    .rst_ni,
+    .valid_i(valid_q),
+    .ready_o(run_room),
+    .data_i ({run, tag_q}),
+    .valid_o,
+    .ready_i,
+    .data_o ({run_o, tag_o})
+  );
 
   always_ff @(posedge clk_i) begin
     if (valid_i && ready_o) begin
@@ -50,10 +67,10 @@ module dma_walker
     end
     if (!rst_ni) begin
       ready_o <= 1'b1;
-      valid_o <= 1'b0;
+      valid_q <= 1'b0;
     end else begin
       ready_o <= ready_o ? !valid_i : advance && starts;
-      if (advance && starts) valid_o <= !ready_o;
+      if (advance && starts) valid_q <= !ready_o;
     end
   end
 
@@ -92,11 +109,12 @@ module dma_walker
           final_q[loop]  <= next_q.counts[loop] == 1 || empty;
         end
         empty_q        <= empty;
+        dense_q        <= next_q.far_strides[0] == offset_t'(next_q.bytes);
         extent_q       <= next_q.bytes - 1'b1;
         counts_q       <= next_q.counts;
         near_strides_q <= next_q.near_strides;
         far_strides_q  <= next_q.far_strides;
-        tag_o          <= next_tag_q;
+        tag_q          <= next_tag_q;
       end
     end
   end

@@ -43,7 +43,10 @@ module vmem_reader
   always_ff @(posedge clk_i) begin
     spare_q       <= request;
     spare_q.valid <= rst_ni && request.valid && !port_free;
-    if (port_free) read_o.row <= request.row;
+    if (port_free && request.valid) begin
+      read_o.row  <= request.row;
+      read_o.bank <= bank_of(request.row);
+    end
     if (!rst_ni) begin
       read_o.valid <= 1'b0;
       skip_q       <= 1'b0;

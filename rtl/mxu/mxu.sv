@@ -64,7 +64,7 @@ module mxu
 
   // The weights of a tile are fetched ahead of its rows.
   logic tile_starts, tile_room;
-  logic w_asked, w_ask_ready, w_skip, w_ends_writer, w_valid, w_ready;
+  logic w_asked, w_ask_ready, w_skip, w_ends_writer, w_valid, w_ready, w_likely;
   row_addr_t w_row;
   weight_row_t w_ask_tag, w_tag;
   row_t w_data;
@@ -179,12 +179,14 @@ module mxu
     .rst_ni,
     .weight_valid_i     (w_valid),
     .weight_ready_o     (w_ready),
+    .weight_likely_o    (w_likely),
     .weight_cause_i     (w_tag.cause),
     .weight_transposed_i(w_tag.transposed),
     .row_valid_i        (a_valid),
     .row_ready_o        (a_ready),
     .row_idle_i         (a_tag.idle),
     .row_starts_tile_i  (a_tag.starts_tile),
+    .row_spacing_i      (a_tag.spacing),
     .row_accumulation_i (a_tag.accumulation),
     .row_result_i       (a_tag.result),
     .result_taken_i     (result_taken),
@@ -200,7 +202,7 @@ module mxu
 
   mxu_unpack weight_unpack (
     .clk_i,
-    .enable_i    (w_valid && w_ready),
+    .enable_i    (w_valid && w_likely),
     .row_i       (w_data),
     .piece_i     (w_tag.piece),
     .elements_o  (weights),

@@ -22,6 +22,7 @@ module mxu_drain
 );
   typedef struct packed {
     result_t result;
+    bank_t   bank;
     row_t    data;
   } entry_t;
 
@@ -34,6 +35,7 @@ module mxu_drain
     if (valid_i && is_reported(result_i.cause, result_i.ends_command, result_i.drains)) begin
       entry_valid_q <= rst_ni;
       entry_q.result <= result_i;
+      entry_q.bank <= bank_of(result_i.row);
       entry_q.data <= words_i;
       if (result_i.narrow) begin
         for (int lane = 0; lane < Lanes; lane++) halves[lane] = to_bf16(words_i[lane]);
@@ -75,6 +77,7 @@ module mxu_drain
 
   always_ff @(posedge clk_i) begin
     if (take) begin
+      write_o.bank <= head.bank;
       write_o.row  <= head.result.row;
       write_o.mask <= byte_mask(head.result.narrow, head.result.upper_half, head.result.cols);
       write_o.data <= head.data;

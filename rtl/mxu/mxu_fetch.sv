@@ -31,11 +31,11 @@ module mxu_fetch
     tag_t      tag;
   } request_t;
 
-  request_t request_q, queued;
+  request_t request_q;
   slots_t earlier_q, current_q;
-  logic valid_q, blocked_q, take, queue_room, queued_valid, reader_room;
+  logic valid_q, blocked_q, take, reader_room;
 
-  assign ready_o = !blocked_q && (!valid_q || queue_room);
+  assign ready_o = !blocked_q && (!valid_q || reader_room);
   assign take    = valid_i && ready_o;
 
   // A blocked row's own command is not among the earlier ones until the row has left.
@@ -69,32 +69,17 @@ module mxu_fetch
     end
   end
 
-  // This keeps the grant, which comes late in the cycle, from reaching the walkers.
-  fifo #(
-    .payload_t(request_t),
-    .Depth    (2)
-  ) requests (
-    .clk_i,
-    .rst_ni,
-    .valid_i(valid_q && !blocked_q),
-    .ready_o(queue_room),
-    .data_i (request_q),
-    .valid_o(queued_valid),
-    .ready_i(reader_room),
-    .data_o (queued)
-  );
-
   vmem_reader #(
     .tag_t(tag_t),
     .Depth(Depth)
   ) reader (
     .clk_i,
     .rst_ni,
-    .valid_i(queued_valid),
+    .valid_i(valid_q && !blocked_q),
     .ready_o(reader_room),
-    .row_i  (queued.row),
-    .skip_i (queued.skip),
-    .tag_i  (queued.tag),
+    .row_i  (request_q.row),
+    .skip_i (request_q.skip),
+    .tag_i  (request_q.tag),
     .valid_o,
     .ready_i,
     .data_o,

@@ -1,5 +1,5 @@
 // Decides in each cycle whether a weight row and an activation row enter the array, which cannot
-// stall. Its outputs, other than the two ready signals, come one cycle later.
+// stall. Its outputs, other than the handshakes, come one cycle later.
 //
 // A row waits for its tile's weights, for a place in the result FIFO, and until the last write to
 // its accumulator row is MinDistance cycles old. Nothing follows a row that faults.
@@ -11,12 +11,14 @@ module mxu_issue
   input  logic                rst_ni,
   input  logic                weight_valid_i,
   output logic                weight_ready_o,
+  output logic                weight_likely_o,     // weight_ready_o or more, and sooner.
   input  cause_e              weight_cause_i,
   input  logic                weight_transposed_i,
   input  logic                row_valid_i,
   output logic                row_ready_o,
   input  logic                row_idle_i,
   input  logic                row_starts_tile_i,
+  input  spacing_t            row_spacing_i,
   input  accumulation_t       row_accumulation_i,
   input  result_t             row_result_i,
   input  logic                result_taken_i,      // A place in the result FIFO is free again.
@@ -36,22 +38,17 @@ module mxu_issue
   logic [LaneBits-1:0] pushed_q;
   cause_e tile_cause_q;
   logic [PlaceBits:0] places_taken_q;
-  logic [Recent-1:0] recent_writes_q;
-  logic [Recent-1:0][chip_pkg::AccAddrBits-1:0] recent_rows_q;
+  logic [Recent-1:0] issued_q;  // By age.
+  logic [Recent-1:0] recent_q;  // As many low bits as are set in issued_q.
+  logic [Recent:0] too_soon_by_spacing;
 
-  always_comb begin
-    too_soon = 1'b0;
-    if (row_accumulation_i.reads && recent_writes_q != 0) begin
-      for (int age = 0; age < Recent; age++) begin
-        too_soon |= recent_writes_q[age] && recent_rows_q[age] == row_accumulation_i.row;
-      end
-    end
-  end
-
+  assign too_soon_by_spacing = {1'b0, recent_q};
+  assign too_soon = too_soon_by_spacing[row_spacing_i];
   assign row_ready_o = (tile_waiting_q || !row_starts_tile_i) && !too_soon &&
       !places_taken_q[PlaceBits] && !stopped_q;
   assign issue = row_valid_i && row_ready_o;
   assign weight_ready_o = !tile_waiting_q || (issue && row_starts_tile_i);
+  assign weight_likely_o = !tile_waiting_q || row_starts_tile_i;
   assign push = weight_valid_i && weight_ready_o;
 
   // Places are counted a cycle late, which the FIFO's one extra entry allows for.
@@ -64,16 +61,16 @@ module mxu_issue
     push_o      <= push;
     row_o       <= issue && !row_idle_i;
     tag_valid_o <= issue;
-    if (issue) begin
-      cause = row_starts_tile_i && tile_cause_q != CauseNone ? tile_cause_q : row_result_i.cause;
+    cause = row_starts_tile_i && tile_cause_q != CauseNone ? tile_cause_q : row_result_i.cause;
+    if (row_valid_i) begin
       swap_o <= row_starts_tile_i;
       accumulation_o <= row_accumulation_i;
       result_o <= row_result_i;
       result_o.cause <= cause;
-      if (cause != CauseNone) begin
-        stopped_q             <= 1'b1;
-        accumulation_o.writes <= 1'b0;
-      end
+      if (cause != CauseNone) accumulation_o.writes <= 1'b0;
+    end
+    if (issue) begin
+      if (cause != CauseNone) stopped_q <= 1'b1;
       if (row_starts_tile_i) tile_waiting_q <= 1'b0;
     end
     if (push) begin
@@ -83,16 +80,15 @@ module mxu_issue
       if (&pushed_q) tile_waiting_q <= 1'b1;
       if (tile_cause_q == CauseNone) tile_cause_q <= weight_cause_i;
     end
-    if (issue || recent_writes_q != 0) begin
-      recent_writes_q <= Recent'({recent_writes_q, issue && row_accumulation_i.writes});
-      recent_rows_q   <= {recent_rows_q[Recent-2:0], row_accumulation_i.row};
-    end
+    issued_q <= {issued_q[Recent-2:0], issue};
+    if (issue && !issued_q[Recent-1]) recent_q <= {recent_q[Recent-2:0], 1'b1};
+    if (!issue && issued_q[Recent-1]) recent_q <= recent_q >> 1;
     if (place_needed != result_taken_i) begin
       places_taken_q <= places_taken_q + {{PlaceBits{result_taken_i}}, 1'b1};
     end
     if (!rst_ni) begin
       {push_o, row_o, tag_valid_o, tile_waiting_q, stopped_q} <= '0;
-      {pushed_q, places_taken_q, recent_writes_q} <= '0;
+      {pushed_q, places_taken_q, issued_q, recent_q} <= '0;
       tile_cause_q <= CauseNone;
     end
   end

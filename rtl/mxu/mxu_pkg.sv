@@ -11,6 +11,10 @@ package mxu_pkg;
   // Tiles follow each other faster than that on the smallest array, so it forwards sums.
   localparam int unsigned MinDistance = Lanes < RamDistance ? 4 : RamDistance;
 
+  // How many rows lie between a row and the last that writes the sums which it reads.
+  typedef logic [$clog2(MinDistance)-1:0] spacing_t;
+  localparam spacing_t FarEnough = spacing_t'(MinDistance - 1);
+
   // Enough for the rows in flight, and for the commands in flight if each is a single tile.
   localparam int unsigned ResultPlaces = Lanes <= 16 ? 64 : 128;
   localparam int unsigned RangeSlots = 4 + 32 / Lanes;
@@ -34,6 +38,8 @@ package mxu_pkg;
   typedef struct packed {
     size_e   a_size;
     size_e   out_size;
+    logic    one_row0;
+    logic    one_row1;
     count_t  rows0;
     count_t  rows1;
     stride_t a_stride0;
@@ -111,6 +117,7 @@ package mxu_pkg;
   typedef struct packed {
     logic          idle;
     logic          starts_tile;
+    spacing_t      spacing;
     piece_t        piece;
     accumulation_t accumulation;
     result_t       result;

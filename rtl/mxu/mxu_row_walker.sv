@@ -22,18 +22,18 @@ module mxu_row_walker
   address_t a, out;
 
   assign step         = tile_valid_i && (!valid_o || ready_i);
-  assign ends_tile    = tile_i.idle || &last;
+  assign ends_tile    = &last;
   assign tile_ready_o = step && ends_tile;
 
   mxu_loops loops (
     .clk_i,
     .rst_ni,
-    .counts_i ({tile_i.loops.rows1, tile_i.loops.rows0}),
-    .step_i   (step),
-    .abandon_i(tile_i.idle),
-    .first_o  (first),
-    .level_o  (level),
-    .last_o   (last)
+    .single_i({tile_i.loops.one_row1, tile_i.loops.one_row0}),
+    .counts_i({tile_i.loops.rows1, tile_i.loops.rows0}),
+    .step_i  (step),
+    .first_o (first),
+    .level_o (level),
+    .last_o  (last)
   );
 
   mxu_address a_address (
@@ -83,6 +83,30 @@ module mxu_row_walker
   assign skip_o        = depth_q == 0;
   assign ends_writer_o = ends_command_q && drains_q;
 
+  // The rows that left last, newest first.
+  logic [FarEnough-1:0] recent_writes_q;
+  logic [FarEnough-1:0][AccAddrBits-1:0] recent_rows_q;
+  spacing_t spacing;
+
+  always_ff @(posedge clk_i) begin
+    if (valid_o && ready_i) begin
+      recent_writes_q <= {recent_writes_q[FarEnough-2:0], keeps_q};
+      recent_rows_q   <= {recent_rows_q[FarEnough-2:0], acc_q[AccAddrBits-1:0]};
+    end
+    if (!rst_ni) recent_writes_q <= '0;
+  end
+
+  always_comb begin
+    spacing = FarEnough;
+    if (reads_q && recent_writes_q != 0) begin
+      for (int age = int'(FarEnough) - 1; age >= 0; age--) begin
+        if (recent_writes_q[age] && recent_rows_q[age] == acc_q[AccAddrBits-1:0]) begin
+          spacing = spacing_t'(age);
+        end
+      end
+    end
+  end
+
   // In the order that the row would meet them.
   cause_e cause;
   always_comb begin
@@ -96,6 +120,7 @@ module mxu_row_walker
   assign tag_o = '{
           idle: idle_q,
           starts_tile: starts_tile_q,
+          spacing: spacing,
           piece: '{size: a_size_q, quarter: a[LaneBits+:2], elements: depth_q},
           accumulation: '{
               is_integer: a_size_q == SizeByte,

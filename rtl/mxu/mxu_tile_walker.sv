@@ -34,6 +34,10 @@ module mxu_tile_walker
     return count_t'((17'(elements) + 17'(Lanes - 1)) >> LaneBits);
   endfunction
 
+  function automatic logic one_tile(count_t elements);
+    return elements >> LaneBits == 0 || elements == count_t'(Lanes);
+  endfunction
+
   function automatic lane_count_t last_tile_elements(count_t elements);
     return {elements != 0 && elements[LaneBits-1:0] == 0, elements[LaneBits-1:0]};
   endfunction
@@ -42,7 +46,8 @@ module mxu_tile_walker
   logic busy_q, idle_q, misfit_q, step, first;
   count_t depth_tiles_q, col_tiles_q;
   logic [1:0] level;
-  logic [3:0] last;
+  logic [3:0] single_q, last;
+  logic [1:0] one_row_q;
 
   assign cmd_ready_o = !busy_q;
   assign step        = busy_q && (!valid_o || ready_i);
@@ -59,10 +64,13 @@ module mxu_tile_walker
       idle_q          <= idle;
       depth_tiles_q   <= tiles(cmd_i.depth);
       col_tiles_q     <= tiles(cmd_i.cols);
+      single_q        <= {4{idle}} | {one_tile(cmd_i.cols), cmd_i.taps1 == 1, cmd_i.taps0 == 1,
+                                      one_tile(cmd_i.depth)};
+      one_row_q       <= {2{idle}} | {cmd_i.rows1 == 1, cmd_i.rows0 == 1};
       writer_starts_o <= !idle && !cmd_i.mode.keep;
       busy_q          <= 1'b1;
     end
-    if (step && (idle_q || &last)) busy_q <= 1'b0;
+    if (step && &last) busy_q <= 1'b0;
     valid_o <= step || (valid_o && !ready_i);
     if (!rst_ni) {busy_q, valid_o, writer_starts_o} <= '0;
   end
@@ -70,12 +78,12 @@ module mxu_tile_walker
   mxu_loops #(.Levels(4)) loops (
     .clk_i,
     .rst_ni,
-    .counts_i ({col_tiles_q, cmd_q.taps1, cmd_q.taps0, depth_tiles_q}),
-    .step_i   (step),
-    .abandon_i(idle_q),
-    .first_o  (first),
-    .level_o  (level),
-    .last_o   (last)
+    .single_i(single_q),
+    .counts_i({col_tiles_q, cmd_q.taps1, cmd_q.taps0, depth_tiles_q}),
+    .step_i  (step),
+    .first_o (first),
+    .level_o (level),
+    .last_o  (last)
   );
 
   size_e a_size, w_size, out_size;
@@ -130,7 +138,7 @@ module mxu_tile_walker
     if (step) begin
       idle_tile_q    <= idle_q;
       bad_tile_q     <= misfit_q && cmd_q.mode.op == MxuOpMatmul;
-      ends_command_q <= idle_q || &last;
+      ends_command_q <= &last;
       reads_sums_q   <= !starts_sums || cmd_q.mode.accumulate;
       keeps_sums_q   <= !(&last[2:0]) || cmd_q.mode.keep;
       depth_q        <= last[0] ? last_tile_elements(cmd_q.depth) : lane_count_t'(Lanes);
@@ -145,6 +153,8 @@ module mxu_tile_walker
       row_loops_q <= '{
           a_size: a_size,
           out_size: out_size,
+          one_row0: one_row_q[0],
+          one_row1: one_row_q[1],
           rows0: cmd_q.rows0,
           rows1: cmd_q.rows1,
           a_stride0: cmd_q.a_stride0,

@@ -36,6 +36,7 @@ module command_queue
 
   typedef struct packed {
     pc_t   pc;
+    logic  signals, signals2;  // The counts are not 0.
     sync_t signal;
     sync_t signal2;
   } receipt_t;
@@ -80,8 +81,14 @@ module command_queue
         receipt_q <= '{pc: word_q.value[29:0], default: '0};
       end else begin
         cmd_o <= $bits(cmd_t)'(with_field(Unit, command_t'(cmd_o), word_q.slot, word_q.value));
-        if (word_q.slot == SlotSignal) receipt_q.signal <= wait_o.sync;
-        if (word_q.slot == SlotSignal2) receipt_q.signal2 <= wait_o.sync;
+        if (word_q.slot == SlotSignal) begin
+          receipt_q.signal  <= wait_o.sync;
+          receipt_q.signals <= wait_o.sync.count != 0;
+        end
+        if (word_q.slot == SlotSignal2) begin
+          receipt_q.signal2  <= wait_o.sync;
+          receipt_q.signals2 <= wait_o.sync.count != 0;
+        end
       end
     end
   end
@@ -118,8 +125,8 @@ module command_queue
     .data_o (oldest)
   );
 
-  assign signalled = finished_q != 0 && (signal_done_i || oldest.signal.count == 0 && !second_signal_q);
-  assign retire    = signalled && (second_signal_q || oldest.signal2.count == 0);
+  assign signalled = finished_q != 0 && (signal_done_i || !oldest.signals && !second_signal_q);
+  assign retire    = signalled && (second_signal_q || !oldest.signals2);
 
   always_ff @(posedge clk_i) begin
     if (finished_q != 0) signal_o.sync <= second_signal_q ? oldest.signal2 : oldest.signal;

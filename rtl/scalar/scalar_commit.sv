@@ -14,6 +14,10 @@ module scalar_commit
   input  logic                 stop_i,
   input  logic                 valid_i,
   input  executed_t            executed_i,
+  input  logic                 next_valid_i,   // The operation that the next advance brings.
+  input  action_e              next_action_i,
+  input  logic                 next_last_i,
+  input  unit_e                next_unit_i,
   output logic                 advance_o,
   output logic                 jump_o,
   output pc_t                  target_o,
@@ -70,20 +74,34 @@ module scalar_commit
   // fault_q stops it. The word that trapped may have moved on, but it and all after it do nothing.
   cause_e fault_q;
   pc_t fault_pc_q;
-  logic slow, checked_q, started_q, finished_q, queue_full, refused_q, moves, retired;
-  logic [UnitCount-1:1] push_q, ending_q;
+  logic slow, checked_q, started_q, finishes, finished_q, queue_full, refused_q, moves, retired;
+  logic [UnitCount-1:1] push_q, ending, ending_q, open_queues;
   logic [VmemReadLatency:0] loading_q;
   word_t value_q;
 
   assign slow = executed_i.slow;
-  // A queue has not yet counted a command that is still on its way.
   assign queue_full = (executed_i.ends_command & ~room_i) != 0;
-  assign advance_o = !stop_i && (!valid_i || (slow ? finished_q :
-                                 !queue_full && (executed_i.ends_command & ending_q) == 0));
   assign moves = valid_i && advance_o;
   assign retired = moves && intent.last && fault_q == CauseNone && cause() == CauseNone;
 
-  assign jump_o = valid_i && executed_i.taken && !stop_i;
+  // A queue has not yet counted a command that is still on its way.
+  assign ending = moves ? executed_i.ends_command : '0;
+  assign open_queues = room_i & ~ending & ~ending_q;
+
+  function automatic logic next_passes();
+    return !is_slow(next_action_i) &&
+        (ended_queue(next_action_i, next_last_i, next_unit_i) & ~open_queues) == 0;
+  endfunction
+
+  // advance_o enables every stage, so it is decided a cycle ahead.
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni || stop_i) advance_o <= 1'b0;
+    else if (advance_o) advance_o <= !next_valid_i || next_passes();
+    else if (!valid_i) advance_o <= 1'b1;
+    else advance_o <= slow ? finishes : (executed_i.ends_command & ~open_queues) == 0;
+  end
+
+  assign jump_o = valid_i && executed_i.taken && advance_o;
   assign target_o = executed_i.c[31:2];
   assign write_reg_o = valid_i && intent.last ? intent.rd : '0;
   assign write_value_o = slow ? value_q : result;
@@ -92,7 +110,7 @@ module scalar_commit
   always_ff @(posedge clk_i) begin
     word_o    <= '{last: intent.last, slot: intent.slot, value: result};
     push_q    <= rst_ni && moves && intent.action == ActionPush ? queue_bit(intent.unit) : '0;
-    ending_q  <= moves ? executed_i.ends_command : '0;
+    ending_q  <= ending;
     retired_o <= rst_ni && retired;
     mark_o    <= rst_ni && moves && intent.action == ActionMark ? 2'b01 << result[0] : '0;
   end
@@ -106,6 +124,7 @@ module scalar_commit
   assign offset = result[RowOffsetBits-1:0];
   assign read_o.row = result[RowOffsetBits+:RowAddrBits];
   assign write_o.row = read_o.row;
+  assign write_o.bank = read_o.bank;
   assign write_o.data = {config_pkg::Lanes{stored_q}};
 
   function automatic word_t extend(word_t word);
@@ -120,6 +139,8 @@ module scalar_commit
   word_t low_product_q;
   logic [15:0] cross_product_q[2];
   assign start = checked_q && !started_q && fault_q == CauseNone;
+  assign finishes = multiplying_q || loading_q[VmemReadLatency] || wait_done_i || signal_done_i ||
+                    (write_o.valid && write_grant_i);
 
   always_ff @(posedge clk_i) begin
     if (start) begin
@@ -128,6 +149,7 @@ module scalar_commit
       cross_product_q[1] <= result[31:16] * executed_i.c[15:0];
       stored_q <= intent.size == 2 ? executed_i.c :
                   intent.size == 1 ? {2{executed_i.c[15:0]}} : {4{executed_i.c[7:0]}};
+      read_o.bank <= bank_of(read_o.row);
       write_o.mask <= row_mask_t'({{2{intent.size[1]}}, intent.size != 0, 1'b1}) << offset;
     end
     if (multiplying_q) value_q <= low_product_q + {cross_product_q[0] + cross_product_q[1], 16'd0};
@@ -147,8 +169,7 @@ module scalar_commit
       started_q <= (started_q || start) && !finished_q;
       multiplying_q <= start && intent.action == ActionMultiply;
       loading_q <= {loading_q[VmemReadLatency-1:0], read_o.valid && read_grant_i};
-      finished_q <= multiplying_q || loading_q[VmemReadLatency] || wait_done_i || signal_done_i ||
-                    (write_o.valid && write_grant_i);
+      finished_q <= finishes;
       read_o.valid <= start ? intent.action == ActionLoad : read_o.valid && !read_grant_i;
       write_o.valid <= start ? intent.action == ActionStore : write_o.valid && !write_grant_i;
       wait_o.valid <= start ? intent.action == ActionWait : wait_o.valid && !wait_done_i;

@@ -39,8 +39,8 @@ module scalar_execute
     e.intent = d.intent;
     e.kind = d.intent.action == ActionPush ? field_kind(d.intent.unit, d.intent.slot) :
              d.intent.action inside {ActionWait, ActionSignal} ? KindSync : KindUnused;
-    e.slow = !(d.intent.action inside {ActionWrite, ActionJump, ActionBranch, ActionMark, ActionPush});
-    e.ends_command = d.intent.action == ActionPush && d.intent.last ? queue_bit(d.intent.unit) : '0;
+    e.slow = is_slow(d.intent.action);
+    e.ends_command = ended_queue(d.intent.action, d.intent.last, d.intent.unit);
     e.taken = d.intent.action == ActionJump ||
               (d.intent.action == ActionBranch && (d.on_equal ? d.a == d.b : less) != d.on_false);
     e.c = d.c + (d.absolute ? d.a :

@@ -76,4 +76,12 @@ package scalar_pkg;
   function automatic logic [UnitCount-1:1] queue_bit(unit_e unit);
     for (int u = 1; u < UnitCount; u++) queue_bit[u] = unit == unit_e'(u);
   endfunction
+
+  function automatic logic is_slow(action_e action);
+    return !(action inside {ActionWrite, ActionJump, ActionBranch, ActionMark, ActionPush});
+  endfunction
+
+  function automatic logic [UnitCount-1:1] ended_queue(action_e action, logic last, unit_e unit);
+    return action == ActionPush && last ? queue_bit(unit) : '0;
+  endfunction
 endpackage

@@ -104,6 +104,10 @@ module scalar_unit
   scalar_commit last_stage (
     .valid_i      (executed_valid),
     .executed_i   (executed),
+    .next_valid_i (operation_valid),
+    .next_action_i(operation.intent.action),
+    .next_last_i  (operation.intent.last),
+    .next_unit_i  (operation.intent.unit),
     .advance_o    (advance),
     .jump_o       (jump),
     .target_o     (target),

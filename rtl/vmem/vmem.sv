@@ -1,8 +1,5 @@
 // The banked VMEM. Each bank serves one read and one write a cycle; of the ports that want the
 // same one, the lowest-numbered wins. chip_pkg gives the ports' timing.
-//
-// A row's bank is the sum of its address's digits. Any power-of-two stride then visits every bank,
-// and two streams that are one bank apart mostly stay so, which an XOR of the digits would not give.
 `include "assert.svh"
 
 module vmem
@@ -21,20 +18,11 @@ module vmem
   output logic                     conflict_o
 );
   localparam int unsigned Banks = config_pkg::VmemBanks;
-  localparam int unsigned DigitBits = Banks > 1 ? $clog2(Banks) : 1;
   localparam int unsigned BankRows = (1 << RowAddrBits) / Banks;
 
-  typedef logic [DigitBits-1:0] bank_t;
   typedef logic [$clog2(BankRows)-1:0] bank_row_t;
   typedef logic [$clog2(Reads)-1:0] read_port_t;
   typedef logic [$clog2(Writes)-1:0] write_port_t;
-
-  function automatic bank_t bank_of(row_addr_t row);
-    bank_t bank = '0;
-    if (Banks == 2) return bank_t'(^row);
-    for (int i = 0; Banks > 2 && i < RowAddrBits; i += DigitBits) bank += bank_t'(row >> i);
-    return bank;
-  endfunction
 
   bank_t read_bank[Reads], write_bank[Writes];
   logic [Banks-1:0] banks_read, banks_written;
@@ -44,13 +32,13 @@ module vmem
     banks_written = '0;
     conflict_o    = 1'b0;
     for (int p = 0; p < Reads; p++) begin
-      read_bank[p]    = bank_of(read_i[p].row);
+      read_bank[p]    = read_i[p].bank;
       read_grant_o[p] = !banks_read[read_bank[p]];
       conflict_o |= read_i[p].valid && !read_grant_o[p];
       banks_read |= Banks'(read_i[p].valid) << read_bank[p];
     end
     for (int p = 0; p < Writes; p++) begin
-      write_bank[p]    = bank_of(write_i[p].row);
+      write_bank[p]    = write_i[p].bank;
       write_grant_o[p] = !banks_written[write_bank[p]];
       conflict_o |= write_i[p].valid && !write_grant_o[p];
       banks_written |= Banks'(write_i[p].valid) << write_bank[p];
@@ -111,9 +99,11 @@ module vmem
   for (genvar p = 0; p < Reads; p++) begin : gen_read
     assign read_data_o[p] = bank_data[data_bank_q[p]];
     `ASSERT_HELD(read_held, read_i[p].valid, read_grant_o[p], read_i[p])
+    `ASSERT(read_names_its_bank, !read_i[p].valid || read_i[p].bank == bank_of(read_i[p].row))
   end
   for (genvar p = 0; p < Writes; p++) begin : gen_write
     `ASSERT_HELD(write_held, write_i[p].valid, write_grant_o[p], write_i[p])
+    `ASSERT(write_names_its_bank, !write_i[p].valid || write_i[p].bank == bank_of(write_i[p].row))
   end
 
   function automatic logic each_bank_has_one_port();

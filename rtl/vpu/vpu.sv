@@ -46,7 +46,7 @@ module vpu
   control_t next_control, control_q;
   position_t position;
   step_t queued_step, step;
-  vmem_read_t a_ask, b_ask;
+  ask_t a_ask, b_ask;
   logic illegal, misaligned, empty, outside;
   logic starts, position_valid, addressed, step_room, queues, a_waiting, b_waiting;
   logic launches, launched_q;  // The back has taken up the front's command.

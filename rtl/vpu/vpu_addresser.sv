@@ -17,8 +17,8 @@ module vpu_addresser
   output logic        valid_o,
   input  logic        ready_i,     // Moves the sequencer on as well.
   output step_t       step_o,
-  output vmem_read_t  a_read_o,
-  output vmem_read_t  b_read_o,
+  output ask_t        a_read_o,
+  output ask_t        b_read_o,
   output logic        outside_o
 );
   localparam int unsigned AddrBits = config_pkg::VmemAddrBits;

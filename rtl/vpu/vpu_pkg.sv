@@ -249,6 +249,12 @@ package vpu_pkg;
     move_e   move_in, move_out;
   } position_t;
 
+  // A row to read from VMEM.
+  typedef struct packed {
+    logic                valid;
+    chip_pkg::row_addr_t row;
+  } ask_t;
+
   // For an operand in VMEM, `value` ends in its place_t.
   typedef struct packed {
     type_e   element;

@@ -4,10 +4,11 @@
 
 module vpu_read_port
   import chip_pkg::*;
+  import vpu_pkg::ask_t;
 (
   input  logic       clk_i,
   input  logic       rst_ni,
-  input  vmem_read_t ask_i,
+  input  ask_t       ask_i,
   output logic       room_o,
   input  logic       open_i,     // Queued rows may be read.
   output logic       waiting_o,  // Some are still queued.

@@ -76,6 +76,7 @@ module vpu_writer
 
   // An entry that is `last` but not `valid` writes nothing, and only keeps its place in line.
   logic port_valid_q, port_last_q, spare_valid_q, spare_last_q;
+  bank_t port_bank_q;
   row_addr_t port_row_q, spare_row_q;
   row_mask_t port_mask_q, spare_mask_q;
   word_t [Lanes-1:0] port_data_q;
@@ -88,7 +89,8 @@ module vpu_writer
   assign arrives_last = advance_i && token_q.last;
   assign room_o = port_free || !(spare_full || arrives_valid || arrives_last);
   assign finishes_o = port_free && port_last_q;
-  assign write_o = '{valid: port_valid_q, row: port_row_q, mask: port_mask_q, data: port_data_q};
+  assign write_o = '{bank: port_bank_q, valid: port_valid_q, row: port_row_q, mask: port_mask_q,
+                     data: port_data_q};
 
   // A narrow vector is repeated across the row, and the mask picks the copy.
   function automatic word_t next_word(int unsigned index);
@@ -116,6 +118,7 @@ module vpu_writer
       spare_mask_q <= mask;
       spare_data_q <= data;
       if (port_free) begin
+        port_bank_q <= bank_of(row);
         port_row_q  <= row;
         port_mask_q <= mask;
         for (int unsigned i = 0; i < Lanes; i++) port_data_q[i] <= data[i];

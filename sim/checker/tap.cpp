@@ -29,7 +29,7 @@ Tap::Tap(const Simulation& chip, const Config& config)
                    {chip.port("tap_mxu_write_o"), config},
                    {chip.port("tap_vector_write_o"), config},
                    {chip.port("tap_load_write_o"), config}},
-      accumulator_write_(chip.port("tap_accumulator_write_o"), config),
+      accumulator_write_(chip.port("tap_accumulator_write_o"), config, config.accumulator_rows),
       read_port_(chip.port("tap_read_request_o"), chip.port("tap_read_response_o"),
                  config.axi_bytes),
       write_port_(chip.port("tap_write_request_o"), chip.port("tap_write_response_o"),

@@ -1,6 +1,7 @@
 // The VMEM port structs of chip_pkg, taken apart.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -10,18 +11,23 @@
 namespace minitpu::sim {
 
 struct VmemReadPort {
-  explicit VmemReadPort(Signal bits) : row(bits.take(bits.width() - 1)), valid(bits) {}
+  VmemReadPort(Signal bits, const Config& config)
+      : row(bits.take(std::countr_zero(config.vmem_bytes / config.row_bytes()))),
+        valid(bits.take(1)) {}
 
   Signal row, valid;
 };
 
-// Also fits the accumulators' trace port, whose row is narrower.
 struct VmemWritePort {
   VmemWritePort(Signal bits, const Config& config)
+      : VmemWritePort(bits, config, config.vmem_bytes / config.row_bytes()) {}
+
+  // Also fits the accumulators' trace port, given their number of rows.
+  VmemWritePort(Signal bits, const Config& config, std::uint32_t rows)
       : data(bits.take(8 * config.row_bytes())),
         mask(bits.take(config.row_bytes())),
-        row(bits.take(bits.width() - 1)),
-        valid(bits) {}
+        row(bits.take(std::countr_zero(rows))),
+        valid(bits.take(1)) {}
 
   [[nodiscard]] std::uint64_t address() const { return row.get() * mask.width(); }
 

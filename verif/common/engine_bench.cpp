@@ -36,7 +36,7 @@ EngineBench::EngineBench(const std::string& top, const Config& config, const Por
       storage_(config, memory_, *this),
       vmem_(config.vmem_bytes) {
   for (const std::string& name : ports.reads) {
-    reads_.push_back({.request = sim::VmemReadPort(simulation_.port(name + "_read_o")),
+    reads_.push_back({.request = sim::VmemReadPort(simulation_.port(name + "_read_o"), config),
                       .grant = simulation_.port(name + "_grant_i"),
                       .data = simulation_.port(name + "_data_i")});
   }

@@ -116,6 +116,7 @@ void DmaBench::sample() {
     const sim::AxiBurst burst = sim::AxiBurst::on(address);
     require(burst.bytes() <= kMaxBurstBytes, "a burst is too long to let a fetch between");
     ++bursts_;
+    beats_ += burst.beats;
     if (read_) read_beats_ += burst.beats;
   }
   if (read_ && read_->r_valid && read_->r_ready) --read_beats_;

@@ -57,6 +57,7 @@ class DmaBench {
 
   // Since the bench was made.
   [[nodiscard]] unsigned bursts() const { return bursts_; }
+  [[nodiscard]] unsigned beats() const { return beats_; }
   [[nodiscard]] unsigned most_bytes_in_flight() const { return most_beats_ * config_.axi_bytes; }
 
  private:
@@ -85,6 +86,7 @@ class DmaBench {
   bool address_stalled_ = false;
   unsigned idle_cycles_ = 0;  // Since a halt.
   unsigned bursts_ = 0;
+  unsigned beats_ = 0;
   unsigned read_beats_ = 0;
   unsigned most_beats_ = 0;
 };

@@ -9,10 +9,10 @@ using isa::LoadOp;
 constexpr unsigned kLatency = 60;
 
 // Cycles from the offer of a one-byte command to its done_o, both included, less the memory's.
-constexpr unsigned kReadOverhead = 9;
+constexpr unsigned kReadOverhead = 10;
 constexpr unsigned kWriteOverhead = 12;
 constexpr unsigned kCopyOverhead = 13;
-constexpr unsigned kFillOverhead = 11;
+constexpr unsigned kFillOverhead = 12;
 
 unsigned overhead(isa::Unit unit) {
   return (unit == isa::Unit::kLoad ? kReadOverhead : kWriteOverhead) - 1;
@@ -113,6 +113,21 @@ TEST_CASE("DmaReadBytes are in flight, with short runs and over 16 commands") {
   run_moves(bench, LoadOp::kRead, std::vector(32, move));
   CHECK(bench.most_bytes_in_flight() >= config.dma_read_bytes);
   CHECK(bench.most_bytes_in_flight() < config.dma_read_bytes + 256);
+}
+
+TEST_CASE("runs that follow each other in device memory read each beat once") {
+  FOR_EACH_PRESET(config);
+  const std::uint32_t bytes = GENERATE(1U, 3U, 38U, 301U);
+  const std::uint32_t far = GENERATE(0U, 61U);
+  CAPTURE(bytes, far);
+  const Move move{.far = far,
+                  .bytes = bytes,
+                  .count = 40,
+                  .far_stride = static_cast<std::int32_t>(bytes),
+                  .near_stride = 512};
+  DmaBench bench(isa::Unit::kLoad, config);
+  run_moves(bench, LoadOp::kRead, {move});
+  CHECK(bench.beats() == beats(config, {.far = far, .bytes = bytes * move.count}));
 }
 
 TEST_CASE("a copy moves a beat a cycle, and a fill a row") {

@@ -11,7 +11,7 @@ MxuBench::MxuBench(const Config& config)
       activations{0, config.vmem_bytes / 4},
       weights{activations.end(), config.vmem_bytes / 4},
       results{weights.end(), config.vmem_bytes / 2} {
-  const sim::VmemWritePort kept(simulation().port("acc_write_o"), config);
+  const sim::VmemWritePort kept(simulation().port("acc_write_o"), config, config.accumulator_rows);
   const sim::Signal row = simulation().port("row_o");
   attach([] {},
          [=, this] {

@@ -73,7 +73,7 @@ TEST_CASE("a command's latency is as documented") {
   MxuBench bench(config);
   const std::uint32_t lanes = bench.lanes;
   const MxuCommand command = bench.matmul(20, lanes, lanes);
-  CHECK(bench.run(std::vector{command}).cycles == 20 + 2 * lanes + lanes / 4 + 24);
+  CHECK(bench.run(std::vector{command}).cycles == 20 + 2 * lanes + lanes / 4 + 23);
 }
 
 }  // namespace minitpu::verif

@@ -42,7 +42,7 @@ Outcome run_rtl(const Config& config, const Executable& executable, unsigned sta
       memory, sim::AxiReadPort(unit.port("axi_o"), unit.port("axi_i"), config.axi_bytes),
       std::nullopt, {.seed = test_seed(), .max_refresh_cycles = 0, .stall_percent = stall_percent});
   const sim::VmemWritePort write(unit.port("write_o"), config);
-  const sim::VmemReadPort read(unit.port("read_o"));
+  const sim::VmemReadPort read(unit.port("read_o"), config);
   const sim::Signal go = unit.port("go_i");
   const sim::Signal data = unit.port("read_data_i");
   const sim::Signal pushing = unit.port("push_o");

@@ -15,7 +15,7 @@ struct VmemBench {
   explicit VmemBench(const Config& config) : vmem({"vmem_bench", config}, test_options()) {
     for (unsigned port = 0; port < kPorts; ++port) {
       const std::string number = std::to_string(port);
-      reads.emplace_back(vmem.port("read" + number + "_i"));
+      reads.emplace_back(vmem.port("read" + number + "_i"), config);
       data.push_back(vmem.port("data" + number + "_o"));
       writes.emplace_back(vmem.port("write" + number + "_i"), config);
       reads.back().valid.set(0);

@@ -57,7 +57,7 @@ TEST_CASE("vector commands take the documented cycles") {
 TEST_CASE("a splat is read once a row") {
   FOR_EACH_PRESET(config);
   VpuBench bench(config);
-  const sim::VmemReadPort port(bench.simulation().port("b_read_o"));
+  const sim::VmemReadPort port(bench.simulation().port("b_read_o"), config);
   unsigned reads = 0;
   bench.attach([] {}, [&] { reads += port.valid.get(); });
   bench.check({over(kSub, 7, 5 * config.lanes, Source::kSplat)});
