@@ -44,7 +44,6 @@ minitpu_library(isa sw/isa -O1 fmt::fmt ZLIB::ZLIB)
 minitpu_library(numerics sw/numerics -O3)
 minitpu_library(model sw/model -O2 isa numerics)
 minitpu_library(compiler sw/compiler -O1 isa numerics)
-set_target_properties(compiler PROPERTIES UNITY_BUILD ON)  # Its small files share heavy headers.
 minitpu_library(runtime sw/runtime -O1 model compiler)
 minitpu_library(sim sim -O2 runtime ${CMAKE_DL_LIBS})
 minitpu_library(cli sw/cli -O1 sim)

@@ -40,19 +40,19 @@ class Transfers {
   void load(std::uint32_t from, std::uint32_t to, std::uint32_t bytes) {
     const isa::LoadCommand command{
         .op = isa::LoadOp::kRead, .src = from, .dst = to, .bytes = bytes};
-    tasks_.push_back(compiler::make_task(device_.config(), command, input_));
+    tasks_.push_back(compiler::make_task(device_.config(), command, compiler::Place{input_}));
   }
 
   void store(std::uint32_t from, std::uint32_t to, std::uint32_t bytes) {
     const isa::StoreCommand command{
         .op = isa::StoreOp::kWrite, .src = from, .dst = to, .bytes = bytes};
-    tasks_.push_back(compiler::make_task(device_.config(), command, output_));
+    tasks_.push_back(compiler::make_task(device_.config(), command, compiler::Place{output_}));
   }
 
   BenchResult measure(const std::string& work, std::uint64_t bytes_moved, const Bytes& expected) {
     compiler::find_dependences(tasks_);
     compiler::rehearse(tasks_);
-    compiler::emit_with_loops(compiler::place_semaphores(tasks_), builder_);
+    compiler::emit_with_loops(compiler::place_semaphores(tasks_), isa::kRegisters, builder_);
     const auto [outputs, stats] = run(device_, builder_.finish(), {data_});
     if (outputs[0].data != expected)
       throw RunError(fmt::format("{}: the wrong bytes arrived", work));

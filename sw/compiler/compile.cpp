@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/backend/encode.h"
 #include "compiler/backend/schedule.h"
+#include "compiler/backend/transfer.h"
+#include "compiler/memory.h"
 #include "compiler/passes/passes.h"
+#include "compiler/routine.h"
+#include "compiler/tiling/chunks.h"
 #include "compiler/tiling/fuse.h"
-#include "compiler/tiling/lower.h"
 #include "isa/error.h"
 
 namespace minitpu::compiler {
@@ -17,95 +19,48 @@ namespace {
 
 using isa::Unit;
 
-constexpr double kMaxCommands = 2e6;  // Before loops. Each takes the compiler some 500 bytes.
-
-std::uint64_t useful_macs(const Graph& graph) {
-  std::uint64_t macs = 0;
-  for (const Node& node : graph.nodes()) {
-    if (node.op == Op::kDot)
-      macs += node.type.elements() * graph[node.operands[0]].type.shape.back();
-  }
-  return macs;
-}
-
-// Gives the executable a buffer for each tensor that lies in device memory.
-class DeviceMemory {
- public:
-  DeviceMemory(const Dataflow& flow, const Config& config, isa::ProgramBuilder& builder)
-      : graph_(*flow.graph), config_(config), builder_(builder) {
-    for (NodeId id = 0; id < graph_.size(); ++id) {
-      if (graph_[id].op == Op::kParameter)
-        add(id, {graph_[id].name, Buffer::Role::kInput, graph_[id].type});
-    }
-    for (const Output& output : graph_.outputs()) {
-      add(flow.views[output.node].source,
-          {output.name, Buffer::Role::kOutput, graph_[output.node].type});
-    }
-  }
-
-  isa::BufferId buffer_of(NodeId id) {
-    if (!buffers_.contains(id)) {
-      const Node& node = graph_[id];
-      add(id, {fmt::format("_{}{}", name(node.op), id),
-               node.op == Op::kConstant ? Buffer::Role::kConstant : Buffer::Role::kScratch,
-               node.type, node.data});
-    }
-    return buffers_[id];
-  }
-
- private:
-  void add(NodeId id, Buffer buffer) {
-    bytes_ += round_up(buffer.type.bytes(), kBufferAlignment);
-    if (bytes_ > config_.memory_bytes()) {
-      throw InputError(fmt::format(
-          "with '{}', {}, the tensors take {} bytes, but {} has {} MiB of device memory",
-          buffer.name, to_string(buffer.type), bytes_, config_.name, config_.memory_mib));
-    }
-    buffers_[id] = builder_.add_buffer(std::move(buffer));
-  }
-
-  const Graph& graph_;
-  const Config& config_;
-  isa::ProgramBuilder& builder_;
-  std::map<NodeId, isa::BufferId> buffers_;
-  std::uint64_t bytes_ = 0;
-};
-
 class Compiler {
  public:
   Compiler(const Config& config, const CompileOptions& options)
-      : config_(config), options_(options), planner_(config) {}
+      : config_(config),
+        options_(options),
+        planner_(config),
+        program_(config, [this](Program&, const Graph& graph, const Arrays& inputs,
+                                const Arrays& outputs) { lower_graph(graph, inputs, outputs); }) {}
 
   Executable run(const Graph& source) {
-    const Graph graph = run_graph_passes(source);
-    const Dataflow flow(graph);
-    isa::ProgramBuilder builder;
-    DeviceMemory memory(flow, config_, builder);
-    const BufferOf buffer_of = [&](NodeId id) { return memory.buffer_of(id); };
-
-    const std::vector<Kernel> kernels = fuse(flow, planner_);
-    print("fuse", [&] {
-      std::string text;
-      for (const Kernel& kernel : kernels) text += to_string(kernel);
-      return text;
-    });
-    Tasks tasks =
-        options_.time_in_vmem ? tile_in_vmem(kernels, buffer_of) : tile(kernels, buffer_of);
+    Arrays inputs;
+    Arrays outputs;
+    std::map<NodeId, std::uint32_t> buffers;  // Of the parameters.
+    for (NodeId id = 0; id < source.size(); ++id) {
+      if (source[id].op != Op::kParameter) continue;
+      buffers[id] = inputs.size();
+      inputs.push_back(add_buffer({source[id].name, Buffer::Role::kInput, source[id].type}));
+    }
+    for (const Output& output : source.outputs()) {
+      Buffer buffer{output.name, Buffer::Role::kOutput, source[output.node].type};
+      if (output.over) buffer.over = buffers[*output.over];
+      outputs.push_back(add_buffer(buffer));
+    }
+    lower_graph(source, inputs, outputs);
     print("tile", [&] { return plans_; });
+
+    Tasks& tasks = program_.tasks();
     find_dependences(tasks);
     const std::int64_t cycles = rehearse(tasks);
     print("schedule", [&] { return fmt::format("{}about {} cycles\n", to_string(tasks), cycles); });
-
-    emit_with_loops(place_semaphores(tasks), builder);
-    Executable executable = builder.finish();
-    executable.config_hash = config_hash(config_);
-    executable.useful_macs = useful_macs(remove_dead_nodes(source));
+    Executable executable = program_.finish();
+    executable.useful_macs = useful_macs(source);
     return executable;
   }
 
  private:
   void print(std::string_view pass, const std::function<std::string()>& text) const {
     if (options_.print) options_.print(pass, text());
+  }
+
+  Array add_buffer(const Buffer& buffer) {
+    return dense_array(program_.add_buffer(buffer), buffer.type);
   }
 
   [[nodiscard]] Graph run_graph_passes(const Graph& source) const {
@@ -115,46 +70,83 @@ class Compiler {
       print(pass, [&] { return to_string(graph); });
     };
     keep("simplify", simplify(source));
-    keep("expand", simplify(expand(graph, config_)));
+    keep("expand", simplify(expand(expand_routines(std::move(graph), config_), config_)));
     keep("combine", combine(graph));
     keep("materialize", materialize(graph));
     return graph;
   }
 
-  Tasks tile(const std::vector<Kernel>& kernels, const BufferOf& buffer_of) {
-    Tasks tasks;
-    std::int64_t vmem_next = 0;
-    for (const Kernel& kernel : kernels) {
-      const Storage storage = assign_storage(kernel);
-      const Tiling tiling{kernel, storage, config_, planner_.choose(kernel)};
-      if (static_cast<double>(tasks.size()) + estimate(tiling).commands > kMaxCommands) {
-        throw InputError(fmt::format("the graph needs more than {:.0f} commands on {}",
-                                     kMaxCommands, config_.name));
-      }
-      // Where there is room, a kernel starts to load while the one before still works.
-      const std::int64_t bytes = tiling.vmem_bytes();
-      if (vmem_next + bytes > config_.vmem_bytes) vmem_next = 0;
-      lower(tiling, buffer_of, vmem_next, tasks);
-      vmem_next += bytes;
-      plans_ += fmt::format("{} tiles={} vmem={}\n", to_string(tiling.plan), tiling.tiles(), bytes);
+  // Routines call this too, for the bodies of loops and the like.
+  void lower_graph(const Graph& source, const Arrays& inputs, const Arrays& outputs) {
+    const Graph graph = run_graph_passes(source);
+    const Dataflow flow(graph);
+    const std::vector<Kernel> kernels = fuse(flow, planner_);
+    print("fuse", [&] {
+      std::string text;
+      for (const Kernel& kernel : kernels) text += to_string(kernel);
+      return text;
+    });
+    const std::vector<Stage> stages = order_stages(graph, kernels);
+    if (options_.time_in_vmem && (stages.size() != 1 || kernels.empty())) {
+      throw InputError(
+          fmt::format("to be timed in VMEM, a graph must make one kernel, not {}", stages.size()));
     }
-    return tasks;
+    Memory memory(program_, flow, stages, inputs, outputs);
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+      const Stage& stage = stages[index];
+      try {
+        memory.begin_stage(index);
+        if (stage.kernel != nullptr) {
+          lower_kernel(*stage.kernel, [&](NodeId id) { return memory.place_of(id); });
+        } else {
+          lower_routine(graph, stage.last, memory);
+        }
+      } catch (const InputError& error) {
+        if (!graph[stage.last].origin) throw;
+        throw InputError(fmt::format("{}\n  in {}", error.what(), *graph[stage.last].origin));
+      }
+      memory.end_stage(index);
+    }
+    memory.finish();
+    print("allocate", [&] { return memory.text(); });
   }
 
-  Tasks tile_in_vmem(const std::vector<Kernel>& kernels, const BufferOf& buffer_of) {
-    if (kernels.size() != 1) {
-      throw InputError(
-          fmt::format("to be timed in VMEM, a graph must make one kernel, not {}", kernels.size()));
+  void lower_routine(const Graph& graph, NodeId id, Memory& memory) {
+    const Node& node = graph[id];
+    Arrays operands;
+    for (const NodeId operand : node.operands) operands.push_back(memory.array_of(operand));
+    Arrays results;
+    for (std::size_t index = 0; index < node.routine->results().size(); ++index) {
+      const NodeId result = id + 1 + static_cast<NodeId>(index);
+      results.push_back(memory.array_of(result));
+      const std::optional<std::size_t> updated = node.routine->updated_operand(index);
+      if (updated && !memory.share_memory(node.operands[*updated], result))
+        copy_array(program_, operands[*updated], results.back());
     }
-    const Storage storage = assign_storage(kernels[0], true);
-    const Tiling tiling{kernels[0], storage, config_, single_tile_plan(kernels[0])};
-    if (!kernels[0].outer.empty() || !tiling.is_feasible()) {
+    node.routine->lower(program_, operands, results);
+  }
+
+  void lower_kernel(const Kernel& kernel, const PlaceOf& place_of) {
+    const bool in_vmem = options_.time_in_vmem;
+    const Storage storage = assign_storage(kernel, in_vmem);
+    const Tiling tiling{kernel, storage, config_,
+                        in_vmem ? single_tile_plan(kernel) : planner_.choose(kernel)};
+    if (in_vmem) {
+      lower_between_marks(tiling, place_of);
+    } else {
+      lower_in_chunks(program_, tiling, place_of);
+    }
+    plans_ += fmt::format("{} tiles={} vmem={}\n", to_string(tiling.plan), tiling.tiles(),
+                          tiling.vmem_bytes());
+  }
+
+  void lower_between_marks(const Tiling& tiling, const PlaceOf& place_of) {
+    if (!tiling.kernel.outer.empty() || !tiling.is_feasible()) {
       throw InputError(
           fmt::format("to be timed in VMEM, a graph must fit {} as one tile", config_.name));
     }
-    plans_ = fmt::format("{} tiles=1 vmem={}\n", to_string(tiling.plan), tiling.vmem_bytes());
-    Tasks tasks;
-    lower(tiling, buffer_of, 0, tasks);
+    Tasks& tasks = program_.tasks();
+    lower(tiling, place_of, 0, tasks);
     const auto phase = [](const Task& task) {
       return task.unit == Unit::kLoad ? 0 : task.unit == Unit::kStore ? 2 : 1;
     };
@@ -162,12 +154,12 @@ class Compiler {
     for (const int mark : {1, 0}) {
       tasks.insert(std::ranges::upper_bound(tasks, mark, {}, phase), make_mark(mark));
     }
-    return tasks;
   }
 
   const Config& config_;
   const CompileOptions& options_;
   Planner planner_;
+  Program program_;
   std::string plans_;
 };
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <stdexcept>
 
 #include "compiler/elements.h"
+#include "compiler/routine.h"
 #include "compiler/shapes.h"
 #include "isa/error.h"
 
@@ -14,7 +16,6 @@ namespace minitpu::compiler {
 namespace {
 
 using Numbers = std::vector<double>;
-using Operands = std::vector<const Tensor*>;
 
 // NaN wins, and -0 is below +0.
 double larger(double a, double b) {
@@ -35,6 +36,10 @@ double float_operation(Op op, double a, double b) {
       return std::ceil(a);
     case Op::kRound:
       return std::nearbyint(a);
+    case Op::kRoundAway:
+      return std::round(a);
+    case Op::kTrunc:
+      return std::trunc(a);
     case Op::kExp:
       return std::exp(a);
     case Op::kLog:
@@ -168,11 +173,13 @@ Numbers iota(const Node& node) {
 
 Bytes rearrange(const Node& node, const Tensor& x) {
   const Strides strides = strides_through(node, dense_strides(x.type.shape));
+  const std::int64_t first = offset_through(node, dense_strides(x.type.shape));
   const std::int64_t size = isa::byte_size(x.type.element);
   const std::int64_t elements = node.type.elements();
   Bytes out(elements * size);
   for (std::int64_t i = 0; i < elements; ++i) {
-    std::copy_n(&x.data[offset_of(i, node.type.shape, strides) * size], size, &out[i * size]);
+    std::copy_n(&x.data[(first + offset_of(i, node.type.shape, strides)) * size], size,
+                &out[i * size]);
   }
   return out;
 }
@@ -260,6 +267,7 @@ Tensor evaluate(const Node& node, const Operands& operands) {
     case Op::kBitcast:
       return {node.type, operands[0]->data};
     case Op::kBroadcast:
+    case Op::kSlice:
     case Op::kTranspose:
       return {node.type, rearrange(node, *operands[0])};
     case Op::kDot:
@@ -278,11 +286,17 @@ std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor>& inpu
     throw InputError(fmt::format("the graph takes {} inputs, not {}", parameters, inputs.size()));
   }
   std::vector<Tensor> values;
+  std::map<NodeId, std::vector<Tensor>> results;  // Of routines.
   auto input = inputs.begin();
   for (const Node& node : graph.nodes()) {
-    if (node.op != Op::kParameter) {
-      Operands operands;
-      for (const NodeId operand : node.operands) operands.push_back(&values[operand]);
+    Operands operands;
+    for (const NodeId operand : node.operands) operands.push_back(&values[operand]);
+    if (node.op == Op::kRoutine) {
+      results[static_cast<NodeId>(values.size())] = node.routine->evaluate(operands);
+      values.emplace_back();
+    } else if (node.op == Op::kResult) {
+      values.push_back(results[node.operands[0]][node.axes[0]]);
+    } else if (node.op != Op::kParameter) {
       values.push_back(evaluate(node, operands));
     } else if (input->type == node.type && std::ssize(input->data) == node.type.bytes()) {
       values.push_back(*input++);

@@ -11,8 +11,8 @@ namespace minitpu::compiler {
 // of the parameters. Throws InputError if they do not suit them.
 std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor>& inputs);
 
-// One operation, which is not a parameter.
-Tensor evaluate(const Node& node, const std::vector<const Tensor*>& operands);
+// One operation, which is no parameter, routine or result.
+Tensor evaluate(const Node& node, const Operands& operands);
 
 // The largest difference, as a share of the largest finite magnitude in `expected`. It is infinite
 // if the types differ, or an infinity or a NaN does.

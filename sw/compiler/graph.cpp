@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "compiler/elements.h"
+#include "compiler/routine.h"
 #include "isa/error.h"
 
 namespace minitpu::compiler {
@@ -29,16 +30,6 @@ void check_shape(Op op, const TensorType& type) {
   }
 }
 
-// Parameters and outputs all become buffers of the executable.
-void check_name(std::string_view what, const std::string& name, const Graph& graph) {
-  if (name.empty()) throw InputError(fmt::format("{}: the name is empty", what));
-  if (std::ranges::count(graph.nodes(), name, &Node::name) +
-          std::ranges::count(graph.outputs(), name, &Output::name) !=
-      0) {
-    throw InputError(fmt::format("{}: '{}' exists already", what, name));
-  }
-}
-
 std::string details(const Node& node) {
   if (node.op == Op::kParameter) return " " + node.name;
   if (node.op == Op::kConstant && node.type.elements() == 1) {
@@ -47,6 +38,8 @@ std::string details(const Node& node) {
   }
   std::string text;
   for (const NodeId operand : node.operands) text += fmt::format(" %{}", operand);
+  if (node.routine) return text + " " + node.routine->text();
+  if (node.op == Op::kSlice) return fmt::format("{} from {} by {}", text, node.axes, node.steps);
   return node.axes.empty() ? text : fmt::format("{} axes={}", text, fmt::join(node.axes, ","));
 }
 
@@ -58,21 +51,40 @@ Shape Value::shape() const { return (*graph)[id].type.shape; }
 
 Value Graph::add(Node node) {
   check_shape(node.op, node.type);
+  if (!node.origin) node.origin = origin_;
   nodes_.push_back(std::move(node));
   return {this, size() - 1};
 }
 
+void Graph::set_origin(std::string text) {
+  origin_ = std::make_shared<const std::string>(std::move(text));
+}
+
+// Parameters and outputs all become buffers of the executable.
+void Graph::claim_name(std::string_view what, const std::string& name) {
+  if (name.empty()) throw InputError(fmt::format("{}: the name is empty", what));
+  if (!names_.insert(name).second)
+    throw InputError(fmt::format("{}: '{}' exists already", what, name));
+}
+
 Value Graph::parameter(std::string name, TensorType type) {
-  check_name("parameter", name, *this);
+  claim_name("parameter", name);
   return add({.op = Op::kParameter, .type = std::move(type), .name = std::move(name)});
 }
 
-void Graph::output(std::string name, Value value) {
+void Graph::output(std::string name, Value value, std::optional<Value> over) {
   if (value.graph != this) {
     throw InputError(fmt::format("output: '{}' is not a value of this graph", name));
   }
-  check_name("output", name, *this);
-  outputs_.push_back({std::move(name), value.id});
+  if (over && (over->graph != this || nodes_[over->id].op != Op::kParameter ||
+               over->type().bytes() != value.type().bytes() ||
+               std::ranges::count(outputs_, over->id, &Output::over) != 0)) {
+    throw InputError(fmt::format(
+        "output: '{}' can lie only over a parameter of its size that no other output lies over",
+        name));
+  }
+  claim_name("output", name);
+  outputs_.push_back({std::move(name), value.id, over ? std::optional(over->id) : std::nullopt});
 }
 
 Value Graph::constant(Tensor tensor) {
@@ -100,6 +112,25 @@ Value Graph::iota(TensorType type, std::int64_t axis) {
   return add({.op = Op::kIota, .type = std::move(type), .axes = {(axis + rank) % rank}});
 }
 
+Values call(Graph& graph, std::shared_ptr<const Routine> routine, const Values& operands) {
+  const std::vector<TensorType> types = routine->results();
+  Node node{.op = Op::kRoutine, .type = {Type::kBool, {}}, .routine = std::move(routine)};
+  for (const Value operand : operands) {
+    if (operand.graph != &graph) {
+      throw InputError(
+          fmt::format("{}: its operands lie in different graphs", node.routine->text()));
+    }
+    node.operands.push_back(operand.id);
+  }
+  const NodeId id = graph.add(std::move(node)).id;
+  Values results;
+  for (const TensorType& type : types) {
+    results.push_back(graph.add(
+        {.op = Op::kResult, .type = type, .operands = {id}, .axes = {std::ssize(results)}}));
+  }
+  return results;
+}
+
 std::string to_string(const Graph& graph) {
   std::string text;
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -107,7 +138,8 @@ std::string to_string(const Graph& graph) {
     text += fmt::format("%{} = {} {}{}\n", id, to_string(node.type), name(node.op), details(node));
   }
   for (const Output& output : graph.outputs()) {
-    text += fmt::format("output {} = %{}\n", output.name, output.node);
+    text += fmt::format("output {} = %{}{}\n", output.name, output.node,
+                        output.over ? fmt::format(" over %{}", *output.over) : "");
   }
   return text;
 }

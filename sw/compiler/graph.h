@@ -9,6 +9,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,20 +28,27 @@ struct Value {
   [[nodiscard]] Type element() const;
   [[nodiscard]] Shape shape() const;
 };
+using Values = std::vector<Value>;
 
 class Graph {
  public:
   // The executable takes parameters and gives outputs in the order of these calls.
   Value parameter(std::string name, TensorType type);
-  void output(std::string name, Value value);
+  // An output `over` a parameter of its size takes that parameter's memory.
+  void output(std::string name, Value value, std::optional<Value> over = std::nullopt);
 
   Value constant(Tensor tensor);
   Value scalar(Type element, double number);
   // Each element is its own index along `axis`.
   Value iota(TensorType type, std::int64_t axis);
 
-  // Appends a node whose type the caller has worked out. For passes.
+  // Marks the nodes that follow with the user's operation and source line, for messages.
+  void set_origin(std::string text);
+  void set_origin(std::shared_ptr<const std::string> origin) { origin_ = std::move(origin); }
+
+  // For passes: appends a node whose type the caller has worked out, and drops the latest nodes.
   Value add(Node node);
+  void drop_from(NodeId first) { nodes_.resize(first); }
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const std::vector<Output>& outputs() const { return outputs_; }
@@ -48,8 +56,12 @@ class Graph {
   [[nodiscard]] NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
 
  private:
+  void claim_name(std::string_view what, const std::string& name);
+
   std::vector<Node> nodes_;
   std::vector<Output> outputs_;
+  std::set<std::string> names_;
+  std::shared_ptr<const std::string> origin_;
 };
 
 std::string to_string(const Graph& graph);
@@ -79,6 +91,9 @@ Value broadcast_in_dim(Value x, const Shape& shape, const Axes& axes);
 Value reshape(Value x, const Shape& shape);
 // Axis i of the result is axes[i] of `x`. With no axes, swaps the last two.
 Value transpose(Value x, const Axes& axes = {});
+// Elements `starts` up to `limits` of each axis. Steps are positive, and 1 if left out.
+Value slice(Value x, const Shape& starts, const Shape& limits, const Shape& steps = {});
+Value reverse(Value x, const Axes& axes);
 // Reorders lanes: out[..., j] = x[..., indices[..., j]]. The indices are i32 and broadcast to the
 // shape of `x`. One that lies outside the row gives 0.
 Value permute(Value x, Value indices);
@@ -101,6 +116,8 @@ Value abs(Value x);
 Value floor(Value x);
 Value ceil(Value x);
 Value round(Value x);  // Ties go to even.
+Value round_away(Value x);
+Value trunc(Value x);
 Value exp(Value x);
 Value expm1(Value x);
 Value log(Value x);
@@ -118,6 +135,8 @@ Value operator*(Operand a, Operand b);
 // Integers truncate, x / 0 has every bit set and x % 0 is x. Only integers have a remainder.
 Value operator/(Operand a, Operand b);
 Value operator%(Operand a, Operand b);
+// The upper word of a product of two u32.
+Value multiply_high(Operand a, Operand b);
 Value pow(Operand a, Operand b);
 Value minimum(Operand a, Operand b);
 Value maximum(Operand a, Operand b);

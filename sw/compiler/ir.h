@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +15,8 @@ namespace minitpu::compiler {
 using isa::Type;
 using NodeId = std::int32_t;
 using Axes = std::vector<std::int64_t>;
+using Operands = std::vector<const Tensor*>;
+class Routine;
 
 // Keep the groups in this order: ir.cpp's table and the predicates below rely on it.
 enum class Op : std::uint8_t {
@@ -20,8 +24,12 @@ enum class Op : std::uint8_t {
   kConstant,
   kIota,  // Counts along axes[0].
 
+  kRoutine,  // It has no value of its own.
+  kResult,   // Number axes[0] of a routine.
+
   kBroadcast,  // The operand's axis i becomes axes[i].
   kReshape,
+  kSlice,      // Along axis i, from axes[i] on by steps[i], which may be negative.
   kTranspose,  // Axis i is the operand's axes[i].
 
   kDot,      // [batch..., M, K] × [batch..., K, N]
@@ -41,6 +49,8 @@ enum class Op : std::uint8_t {
   kFloor,
   kCeil,
   kRound,
+  kRoundAway,
+  kTrunc,
   kExp,
   kLog,
   kReciprocal,
@@ -69,10 +79,10 @@ enum class Op : std::uint8_t {
   kLess,
   kLessEqual,
   kSelect,
+  kMultiplyHigh,
 
-  // Only passes make these.
-  kMultiplyAdd,   // Rounds twice.
-  kMultiplyHigh,  // The upper word of a product of two u32.
+  // Only a pass makes this.
+  kMultiplyAdd,  // Rounds twice.
 };
 
 constexpr bool is_view(Op op) { return op >= Op::kBroadcast && op <= Op::kTranspose; }
@@ -86,13 +96,17 @@ struct Node {
   TensorType type;
   std::vector<NodeId> operands;  // Always earlier nodes.
   Axes axes;
+  Axes steps;
   std::string name;  // Of a parameter.
   Bytes data;        // Of a constant.
+  std::shared_ptr<const Routine> routine;
+  std::shared_ptr<const std::string> origin;  // The user's operation and source line, if known.
 };
 
 struct Output {
   std::string name;
   NodeId node = 0;
+  std::optional<NodeId> over;  // The parameter whose memory it takes.
 };
 
 // As `f32[4x8]`.

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "compiler/elements.h"
 #include "compiler/graph.h"
@@ -31,6 +30,7 @@ constexpr Domain kAny{"anything", [](Type) { return true; }};
 constexpr Domain kFloats{"floats", isa::is_float};
 constexpr Domain kIntegers{"integers", is_integer};
 constexpr Domain kNumbers{"numbers", [](Type type) { return type != Type::kBool; }};
+constexpr Domain kWords{"u32", [](Type type) { return type == Type::kU32; }};
 constexpr Domain kBits{"integers or bool", [](Type type) { return !isa::is_float(type); }};
 
 void require(Op op, Domain domain, Value x) {
@@ -44,12 +44,6 @@ Value make(Op op, TensorType type, const std::vector<Value>& operands, Axes axes
     node.operands.push_back(operand.id);
   }
   return operands[0].graph->add(std::move(node));
-}
-
-Axes counting(std::int64_t first, std::int64_t count) {
-  Axes axes(count);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
 }
 
 Value elementwise(Op op, Type result, std::vector<Value> operands) {
@@ -186,6 +180,37 @@ Value transpose(Value x, const Axes& axes) {
   return make(Op::kTranspose, {x.element(), shape}, {x}, order);
 }
 
+Value slice(Value x, const Shape& starts, const Shape& limits, const Shape& steps) {
+  Node node{.op = Op::kSlice, .type = x.type(), .operands = {x.id}, .axes = starts, .steps = steps};
+  Shape& shape = node.type.shape;
+  if (steps.empty()) node.steps.assign(shape.size(), 1);
+  bool fits = starts.size() == shape.size() && limits.size() == shape.size() &&
+              node.steps.size() == shape.size();
+  for (std::size_t i = 0; fits && i < shape.size(); ++i) {
+    fits = 0 <= starts[i] && starts[i] <= limits[i] && limits[i] <= shape[i] && node.steps[i] > 0;
+    if (fits)
+      shape[i] = starts[i] == limits[i] ? 0 : (limits[i] - starts[i] - 1) / node.steps[i] + 1;
+  }
+  if (!fits)
+    refuse(Op::kSlice, "{} has no part from {} to {} by {}", text(x), starts, limits, node.steps);
+  return shape == x.shape() ? x : x.graph->add(std::move(node));
+}
+
+Value reverse(Value x, const Axes& axes) {
+  Node node{.op = Op::kSlice,
+            .type = x.type(),
+            .operands = {x.id},
+            .axes = Axes(rank(x)),
+            .steps = Axes(rank(x), 1)};
+  if (!are_axes(axes, rank(x)))
+    throw InputError(fmt::format("reverse: {} are not axes of {}", axes, text(x)));
+  for (const std::int64_t axis : axes) {
+    node.axes[axis] = node.type.shape[axis] - 1;
+    node.steps[axis] = -1;
+  }
+  return axes.empty() ? x : x.graph->add(std::move(node));
+}
+
 Value permute(Value x, Value indices) {
   if (rank(x) == 0) refuse(Op::kPermute, "{} has no axis", text(x));
   if (indices.element() != Type::kI32) {
@@ -226,6 +251,8 @@ Value abs(Value x) { return unary(Op::kAbs, kNumbers, x); }
 Value floor(Value x) { return unary(Op::kFloor, kFloats, x); }
 Value ceil(Value x) { return unary(Op::kCeil, kFloats, x); }
 Value round(Value x) { return unary(Op::kRound, kFloats, x); }
+Value round_away(Value x) { return unary(Op::kRoundAway, kFloats, x); }
+Value trunc(Value x) { return unary(Op::kTrunc, kFloats, x); }
 Value exp(Value x) { return unary(Op::kExp, kFloats, x); }
 Value expm1(Value x) { return unary(Op::kExpm1, kFloats, x); }
 Value log(Value x) { return unary(Op::kLog, kFloats, x); }
@@ -242,6 +269,7 @@ Value operator-(Operand a, Operand b) { return binary(Op::kSubtract, kNumbers, a
 Value operator*(Operand a, Operand b) { return binary(Op::kMultiply, kNumbers, a, b); }
 Value operator/(Operand a, Operand b) { return binary(Op::kDivide, kNumbers, a, b); }
 Value operator%(Operand a, Operand b) { return binary(Op::kRemainder, kIntegers, a, b); }
+Value multiply_high(Operand a, Operand b) { return binary(Op::kMultiplyHigh, kWords, a, b); }
 Value pow(Operand a, Operand b) { return binary(Op::kPower, kFloats, a, b); }
 Value minimum(Operand a, Operand b) { return binary(Op::kMinimum, kAny, a, b); }
 Value maximum(Operand a, Operand b) { return binary(Op::kMaximum, kAny, a, b); }

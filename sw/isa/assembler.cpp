@@ -118,10 +118,20 @@ class Pass {
       lexer_.fail(symbol, excess);
     }
     if (role == Buffer::Role::kConstant) constant_data(symbol, buffer);
+    if (lexer_.peek().lower() == "over") buffer.over = overwritten_input(buffer);
     const auto number = static_cast<std::uint32_t>(executable_.buffers.size());
     symbols_.define(lexer_, symbol, {.kind = Value::Kind::kBuffer, .index = number},
                     Scope::kWholeFile);
     executable_.buffers.push_back(std::move(buffer));
+  }
+
+  std::uint32_t overwritten_input(const Buffer& output) {
+    lexer_.take();
+    const Value input = operands_.value();
+    const std::uint32_t index = input.kind == Value::Kind::kBuffer ? input.index : UINT32_MAX;
+    const std::string problem = cannot_lie_over(executable_.buffers, output, index);
+    if (!problem.empty()) lexer_.fail(input.start, problem);
+    return index;
   }
 
   void constant_data(const Token& symbol, Buffer& buffer) {

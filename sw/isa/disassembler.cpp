@@ -204,6 +204,7 @@ class Listing {
     for (std::size_t i = 0; i < buffer.data.size() / byte_size(type); ++i) {
       line.add(element_text(type, element_bits(buffer.data, type, i)));
     }
+    if (buffer.over) text_ += " over " + symbols_.at(*buffer.over);
     text_ += '\n';
   }
 

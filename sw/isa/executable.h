@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct Buffer {
   Role role = Role::kInput;
   TensorType type;
   Bytes data;  // Of a constant.
+  // An output may take the memory of an earlier input of its size: the index of that buffer.
+  std::optional<std::uint32_t> over;
 
   bool operator==(const Buffer&) const = default;
 };

@@ -108,6 +108,15 @@ Buffer decode_buffer(Reader& in) {
   return buffer;
 }
 
+void decode_over(Reader& in, std::vector<Buffer>& buffers) {
+  if (buffers.empty() || buffers.back().over) in.fail("OVER does not follow a BUFF section");
+  Buffer output = std::move(buffers.back());
+  buffers.pop_back();
+  output.over = in.number(4);
+  in.require_within_limits(cannot_lie_over(buffers, output, *output.over));
+  buffers.push_back(std::move(output));
+}
+
 void decode_relocations(Reader& in, Executable& executable) {
   std::vector<Relocation>& relocations = executable.relocations;
   while (in.left() != 0) {
@@ -133,6 +142,8 @@ void decode_section(std::string_view tag, Reader in, Executable& executable) {
     while (in.left() != 0) executable.code.push_back(in.number(4));
   } else if (tag == "BUFF") {
     executable.buffers.push_back(decode_buffer(in));
+  } else if (tag == "OVER") {
+    decode_over(in, executable.buffers);
   } else if (tag == "RELO") {
     decode_relocations(in, executable);
   } else if (tag[0] >= 'a' && tag[0] <= 'z') {
@@ -195,6 +206,20 @@ std::string exceeded_limit(const Executable& executable) {
   return fmt::format("an executable has at most {} buffers", kMaxBuffers);
 }
 
+std::string cannot_lie_over(const std::vector<Buffer>& earlier, const Buffer& output,
+                            std::uint32_t input) {
+  if (output.role != Buffer::Role::kOutput || input >= earlier.size() ||
+      earlier[input].role != Buffer::Role::kInput) {
+    return "only an output can lie over another buffer, and only over an input before it";
+  }
+  if (earlier[input].type.bytes() != output.type.bytes()) {
+    return fmt::format("{} cannot lie over {}, which has another size", type_text(output.type),
+                       type_text(earlier[input].type));
+  }
+  if (std::ranges::count(earlier, input, &Buffer::over) == 0) return "";
+  return fmt::format("another output lies over {:?} already", earlier[input].name);
+}
+
 bool looks_like_executable(std::string_view file) {
   return !file.empty() && kMagic.starts_with(file.substr(0, 5));
 }
@@ -222,6 +247,10 @@ std::string encode_executable(const Executable& executable) {
   for (const Buffer& buffer : executable.buffers) {
     check(exceeded_limit(buffer));
     put_section(file, "BUFF", encode_buffer(buffer));
+    if (!buffer.over) continue;
+    std::string input;
+    put(input, *buffer.over, 4);
+    put_section(file, "OVER", input);
   }
   put_section(file, "RELO", relocations);
   if (file.size() + kChecksumBytes > kMaxExecutableBytes) {

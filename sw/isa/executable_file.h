@@ -22,6 +22,10 @@ std::string exceeded_limit(const TensorType& type);
 std::string exceeded_limit(const Buffer& buffer);
 std::string exceeded_limit(const Executable& executable);
 
+// Says why an output cannot lie over that buffer, or is empty. `earlier` are those before it.
+std::string cannot_lie_over(const std::vector<Buffer>& earlier, const Buffer& output,
+                            std::uint32_t input);
+
 // Whether a file starts as an executable does. No assembly starts that way.
 bool looks_like_executable(std::string_view file);
 

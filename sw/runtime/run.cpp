@@ -38,6 +38,10 @@ std::vector<std::uint32_t> place_buffers(const Config& config, const Executable&
   std::vector<std::uint32_t> addresses;
   std::uint64_t end = 4 * executable.code.size();
   for (const Buffer& buffer : executable.buffers) {
+    if (buffer.over) {
+      addresses.push_back(addresses.at(*buffer.over));
+      continue;
+    }
     const std::uint64_t address =
         (end + kBufferAlignment - 1) / kBufferAlignment * kBufferAlignment;
     addresses.push_back(static_cast<std::uint32_t>(address));
@@ -79,7 +83,8 @@ std::vector<std::uint32_t> load(Device& device, const Executable& executable,
     if (buffer.role == Role::kInput) device.write(addresses[i], (input++)->data);
     if (buffer.role == Role::kConstant) device.write(addresses[i], buffer.data);
     // So that nothing of an earlier job can pass for a result.
-    if (buffer.role == Role::kOutput) device.write(addresses[i], Bytes(buffer.type.bytes()));
+    if (buffer.role == Role::kOutput && !buffer.over)
+      device.write(addresses[i], Bytes(buffer.type.bytes()));
   }
   return addresses;
 }

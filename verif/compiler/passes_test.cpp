@@ -5,25 +5,13 @@
 #include "compiler/passes/views.h"
 #include "isa/assembler.h"
 #include "isa/disassembler.h"
+#include "isa/executable_file.h"
 #include "verif/compiler/support.h"
 
 namespace minitpu::verif {
 namespace {
 
 using namespace compiler;
-
-Value input(Graph& graph, const Shape& shape, Type element = Type::kF32) {
-  return graph.parameter("x" + std::to_string(graph.size()), {element, shape});
-}
-
-// The tensors that go back to device memory between kernels.
-std::vector<Shape> spilled(const Executable& executable) {
-  std::vector<Shape> shapes;
-  for (const Buffer& buffer : executable.buffers) {
-    if (buffer.role == Buffer::Role::kScratch) shapes.push_back(buffer.type.shape);
-  }
-  return shapes;
-}
 
 TEST_CASE("simplify folds constants, merges equal nodes and computes before it broadcasts") {
   Graph graph;
@@ -84,7 +72,7 @@ TEST_CASE("chains, row reductions and what follows a product stay in VMEM") {
     const Value hidden = maximum(dot(x, input(graph, {70, 24})) + input(graph, {24}), 0);
     graph.output("y", argmax(dot(hidden, input(graph, {24, 10})), 1));
   }
-  CHECK(spilled(check_exactly(graph, config)).empty());
+  CHECK(scratch_bytes(check_exactly(graph, config)) == 0);
 }
 
 TEST_CASE("a product keeps its activation when the rows are too long for the next to join") {
@@ -92,9 +80,8 @@ TEST_CASE("a product keeps its activation when the rows are too long for the nex
   const Value hidden =
       maximum(dot(input(graph, {5, 3}), input(graph, {3, 9000})) + input(graph, {9000}), 0);
   graph.output("y", dot(minimum(hidden, 6), input(graph, {9000, 2})));
-  const Executable executable = check_exactly(graph, preset("tiny"));
-  REQUIRE(spilled(executable) == std::vector<Shape>{{5, 9000}});
-  CHECK(executable.buffers.back().name.starts_with("_minimum"));
+  check_exactly(graph, preset("tiny"));
+  CHECK(printed(graph, preset("tiny"), "allocate").ends_with(" f32[5x9000] minimum at 0\n"));
 }
 
 TEST_CASE("products of any shape are exact, transposed or not") {
@@ -143,8 +130,10 @@ TEST_CASE("a compiled program survives disassembly and assembly") {
   Graph graph;
   const Value x = input(graph, {300, 200});
   graph.output("y", transpose(dot(x, x, {.transpose_b = true})) + graph.scalar(Type::kF32, 1));
+  graph.output("z", x * 2, x);
   const Executable executable = compile(graph, preset("tiny"));
   CHECK(isa::assemble(isa::disassemble(executable), "compiled") == executable);
+  CHECK(decode_executable(encode_executable(executable), "compiled") == executable);
 }
 
 TEST_CASE("a task waits for conflicts alone, and not where another wait implies it") {

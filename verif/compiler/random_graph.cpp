@@ -4,7 +4,9 @@
 #include <numeric>
 #include <string>
 
+#include "compiler/control.h"
 #include "compiler/elements.h"
+#include "compiler/indexing.h"
 #include "compiler/shapes.h"
 
 namespace minitpu::verif {
@@ -61,23 +63,38 @@ class Generator {
     return axes;
   }
 
+  Axes some_axes(std::size_t rank, unsigned percent) {
+    Axes axes = counting(0, rank);
+    std::erase_if(axes, [&](auto) { return !random_.percent(percent); });
+    return axes;
+  }
+
   void output(Value x, double tolerance) {
-    graph_.output("y" + std::to_string(result_.tolerances.size()), x);
+    const auto donor = std::ranges::find(donors_, x.type().bytes(),
+                                         [](Value parameter) { return parameter.type().bytes(); });
+    std::optional<Value> over;
+    if (donor != donors_.end()) {
+      over = *donor;
+      donors_.erase(donor);
+    }
+    graph_.output("y" + std::to_string(result_.tolerances.size()), x, over);
     result_.tolerances.push_back(tolerance);
   }
 
   Value fresh(const TensorType& type) {
     Tensor data = random_whole_numbers(random_, type);
-    if (random_.percent(15)) return graph_.constant(std::move(data));
+    if (depth_ > 0 || random_.percent(15)) return graph_.constant(std::move(data));
     result_.inputs.push_back(std::move(data));
-    return graph_.parameter("x" + std::to_string(result_.inputs.size()), type);
+    const Value x = graph_.parameter("x" + std::to_string(result_.inputs.size()), type);
+    if (random_.percent(50)) donors_.push_back(x);
+    return x;
   }
 
   // A tensor of this type, by one of the ways in which an operand can come about.
   Value companion(const TensorType& type) {
     const std::size_t rank = type.shape.size();
     Shape shape = type.shape;
-    switch (random_.below(7)) {
+    switch (random_.below(8)) {
       case 0:
         for (const Value x : earlier_) {
           if (x.shape() == shape && random_.percent(60)) return convert(x, type.element);
@@ -100,6 +117,17 @@ class Generator {
         return graph_.iota(type, random_.below(rank));
       case 5:
         return broadcast(graph_.constant(random_whole_numbers(random_, {type.element, {}})), shape);
+      case 6: {
+        Shape starts(rank), steps(rank);
+        for (std::size_t i = 0; i < rank; ++i) {
+          starts[i] = random_.pick({0, 0, 1, 3});
+          steps[i] = random_.pick({1, 1, 1, 1, 2});
+          shape[i] = starts[i] + shape[i] * steps[i];
+        }
+        if (product(shape) > 2 * max_elements_) break;
+        return reverse(slice(fresh({type.element, shape}), starts, shape, steps),
+                       some_axes(rank, 15));
+      }
       default:
         break;
     }
@@ -112,7 +140,7 @@ class Generator {
 
   Value next(Value x) {
     const bool has_axis = !x.shape().empty();
-    switch (random_.below(12)) {
+    switch (random_.below(16)) {
       case 0:
         return convert(x, any_type());
       case 1:
@@ -128,9 +156,116 @@ class Generator {
         return has_axis && x.shape().back() <= 100 ? permuted(x) : unary(x);
       case 7:
         return unary(x);
+      case 8:
+        return cut_or_joined(x);
+      case 9:
+      case 10:
+        return x.type().elements() > 0 ? indexed(x) : x;
+      case 11:
+        return depth_ < 2 ? controlled(x) : x;
       default:
         return binary(x, companion(x.type()));
     }
+  }
+
+  Shape part_of(Shape shape) {
+    for (std::int64_t& size : shape)
+      size = random_.pick<std::int64_t>({size, size, 1, random_.between(1, size)});
+    return shape;
+  }
+
+  Value cut_or_joined(Value x) {
+    Shape shape = x.shape();
+    const std::size_t rank = shape.size();
+    Shape low(rank), high(rank), steps(rank);
+    const unsigned choice = random_.below(4);
+    if (choice == 0 || rank == 0) return reverse(x, some_axes(rank, 50));
+    if (choice == 1) {
+      const std::size_t axis = random_.below(rank);
+      shape[axis] = random_.between(0, shape[axis] + 1);
+      return concatenate({companion({x.element(), shape}), x}, axis);
+    }
+    for (std::size_t i = 0; i < rank; ++i) {
+      low[i] = random_.percent(50) ? 0 : random_.between(0, shape[i] / 2);
+      high[i] = random_.percent(50) ? shape[i] : random_.between(shape[i] / 2, shape[i]);
+      steps[i] = random_.pick({1, 1, 1, 1, 2, 3});
+    }
+    if (choice == 2) return slice(x, low, high, steps);
+    for (std::size_t i = 0; i < rank; ++i) {
+      low[i] = random_.between(0, 2) - low[i];
+      high[i] += random_.between(0, 2) - shape[i] + shape[i] % 2;
+      steps[i] = i == 0 ? steps[i] - 1 : 0;
+    }
+    return pad(x, fresh({x.element(), {}}), low, high, steps);
+  }
+
+  // Mostly inside an axis of this size, and often alike.
+  Value any_indices(const Shape& shape, std::int64_t size) {
+    const Type type = random_.pick({Type::kI32, Type::kI32, Type::kU32, Type::kI8, Type::kU8});
+    const Value bits = fresh({Type::kU32, shape}) * 2654435761U >> 16;
+    return convert((bits * static_cast<double>(size + 2) >> 16) - 1, type);
+  }
+
+  Value indexed(Value x) {
+    const Shape shape = x.shape();
+    Shape sizes = part_of(shape);
+    if (shape.empty() || random_.percent(30)) {
+      Values starts;
+      for (const std::int64_t size : shape) starts.push_back(any_indices({}, size));
+      if (random_.percent(50)) return dynamic_slice(x, starts, sizes);
+      return dynamic_update_slice(x, companion({x.element(), sizes}), starts);
+    }
+    IndexAxes axes{.indexed = some_axes(shape.size(), 50), .index_vector = 1};
+    for (const std::int64_t axis : axes.indexed) {
+      if (random_.percent(70)) sizes[axis] = 1;
+    }
+    axes.window = counting(1, shape.size());
+    const std::int64_t count = std::min<std::int64_t>(any_size(product(sizes)), 600);
+    const Value indices = any_indices({count, std::ssize(axes.indexed)}, shape[0]);
+    if (random_.percent(40)) return gather(x, indices, axes, sizes);
+    const unsigned choice = random_.below(x.element() == Type::kBool ? 3 : 5);
+    const auto combine = [&](const Values& a, const Values& b) {
+      return Values{choice == 0   ? b[0]
+                    : choice == 1 ? maximum(a[0], b[0])
+                    : choice == 2 ? select(less(a[0], b[0]), a[0], b[0])
+                                  : b[0] + a[0]};
+    };
+    return scatter({x}, indices, {companion({x.element(), joined({count}, sizes)})}, axes,
+                   combine)[0];
+  }
+
+  // Of the same type as x.
+  Value stepped(Value x) {
+    ++depth_;
+    const Value next = random_.percent(20) && depth_ < 2 ? controlled(x) : indexed_or_binary(x);
+    --depth_;
+    return next.type() == x.type() ? clamped(next) : x;
+  }
+
+  Value indexed_or_binary(Value x) {
+    if (x.type().elements() > 0 && random_.percent(40)) return indexed(x);
+    return binary(
+        x, random_.percent(30) ? reverse(x, some_axes(x.shape().size(), 50)) : companion(x.type()));
+  }
+
+  Value controlled(Value x) {
+    const Value number = fresh({Type::kI32, {}}) & 3;
+    const Value other = companion(x.type());
+    if (random_.percent(35)) {
+      const auto branch = [&](Value from) { return [=, this] { return Values{stepped(from)}; }; };
+      return switch_case(number - 1, {branch(x), branch(other)})[0];
+    }
+    const Value end = random_.percent(50) ? number : graph_.scalar(Type::kI32, random_.below(4));
+    const unsigned order = random_.below(3);
+    const Values last = while_loop(
+        {graph_.scalar(Type::kI32, 0), x, other},
+        [&](const Values& state) { return less(state[0], end); },
+        [&](const Values& state) {
+          const Value next = stepped(state[1]);
+          if (order == 0) return Values{state[0] + 1, maximum(next, state[2]), state[2]};
+          return Values{state[0] + 1, order == 1 ? state[2] : next, order == 1 ? next : state[1]};
+        });
+    return random_.percent(50) ? last[1] : minimum(last[1], last[2]);
   }
 
   Value rearranged(Value x) {
@@ -233,7 +368,9 @@ class Generator {
   std::int64_t max_elements_;
   RandomGraph& result_;
   Graph& graph_;
-  std::vector<Value> earlier_;
+  Values earlier_;
+  Values donors_;  // Parameters that an output may lie over.
+  int depth_ = 0;  // Of loops and branches.
 };
 
 }  // namespace

@@ -45,7 +45,7 @@ TEST_CASE("each graph pass keeps the meaning of random graphs") {
       check_outputs(evaluate(graph, example.inputs), example);
     };
     check("simplify", simplify(graph));
-    check("expand", expand(graph, preset("tiny")));
+    check("expand", expand(expand_routines(graph, preset("tiny")), preset("tiny")));
     check("combine", combine(graph));
     check("materialize", materialize(graph));
   }

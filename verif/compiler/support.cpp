@@ -5,6 +5,15 @@
 
 namespace minitpu::verif {
 
+compiler::Value input(compiler::Graph& graph, const Shape& shape, isa::Type element) {
+  return graph.parameter("x" + std::to_string(graph.size()), {element, shape});
+}
+
+std::int64_t scratch_bytes(const Executable& executable) {
+  const auto scratch = std::ranges::find(executable.buffers, Buffer::Role::kScratch, &Buffer::role);
+  return scratch == executable.buffers.end() ? 0 : scratch->type.bytes();
+}
+
 std::string printed(const compiler::Graph& graph, const Config& config, std::string_view pass) {
   std::string result;
   compiler::compile(graph, config, {.print = [&](std::string_view name, const std::string& text) {

@@ -10,6 +10,12 @@
 
 namespace minitpu::verif {
 
+compiler::Value input(compiler::Graph& graph, const Shape& shape,
+                      isa::Type element = isa::Type::kF32);
+
+// The device memory that it needs between its kernels.
+std::int64_t scratch_bytes(const Executable& executable);
+
 // What one pass prints.
 std::string printed(const compiler::Graph& graph, const Config& config, std::string_view pass);
 

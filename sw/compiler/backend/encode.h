@@ -1,27 +1,27 @@
 // From scheduled tasks to code.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "compiler/backend/task.h"
 
 namespace minitpu::compiler {
 
-// A command with its waits and signals; on the scalar unit, a `wait` or else a `mark`.
+// A task with its waits and signals in `fields`, or without a task, a bare wait or signal.
 struct Issue {
   isa::Unit unit = isa::Unit::kScalar;
   isa::Fields fields{};
-  std::optional<isa::BufferId> buffer;
+  const Task* task = nullptr;
 };
 
 // Orders the tasks by their start. That order follows the dependences, so a full queue can always
-// drain while it blocks the scalar unit. Each ordered pair of units has one semaphore, and each of
-// its signals pairs with one wait.
+// drain while it blocks the scalar unit. Each ordered pair of units that needs one has a semaphore,
+// and each of its signals pairs with one wait.
 std::vector<Issue> place_semaphores(const Tasks& tasks);
 
 // Emits the commands and a `halt`. A stretch that repeats, but for addresses that advance evenly,
-// becomes a loop.
-void emit_with_loops(const std::vector<Issue>& issues, isa::ProgramBuilder& builder);
+// becomes a loop, with cursors in the registers below `first_taken_register`.
+void emit_with_loops(const std::vector<Issue>& issues, unsigned first_taken_register,
+                     isa::ProgramBuilder& builder);
 
 }  // namespace minitpu::compiler

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <span>
 
-#include "compiler/backend/encode.h"
+#include "compiler/backend/emitter.h"
+#include "compiler/backend/registers.h"
 
 namespace minitpu::compiler {
 namespace {
@@ -13,14 +14,10 @@ using Issues = std::span<const Issue>;
 constexpr std::size_t kMaxPeriod = 4096;
 constexpr std::size_t kMinTrips = 3;
 constexpr std::size_t kMinSaving = 16;  // Commands. A loop costs the scalar unit some cycles.
-constexpr std::uint8_t kTripRegister = 1;
-constexpr std::uint8_t kTemporaryRegister = 2;
-constexpr std::uint8_t kFirstCursorRegister = 3;
 
 // A register that advances by `step` on each trip. The fields that use it add their own offset.
 struct Cursor {
-  std::optional<isa::BufferId> buffer;
-  std::uint32_t first = 0;
+  FieldValue first;
   std::uint32_t step = 0;
 };
 
@@ -36,16 +33,24 @@ bool is_address(Unit unit, unsigned slot) {
   return kind == isa::FieldKind::kAddress || kind == isa::FieldKind::kWord;
 }
 
+bool is_one_command(const Issue& issue) {
+  return issue.unit != Unit::kScalar && (issue.task == nullptr || !issue.task->table);
+}
+
+bool share_bases(const Issue& a, const Issue& b) {
+  if (a.task == nullptr || b.task == nullptr) return a.task == b.task;
+  return a.task->buffer == b.task->buffer && a.task->shifts == b.task->shifts;
+}
+
 // True if the three are one command whose addresses advance evenly.
 bool in_step(const Issue& a, const Issue& b, const Issue& c) {
-  if (a.unit != b.unit || b.unit != c.unit || a.buffer != b.buffer || b.buffer != c.buffer)
-    return false;
+  if (a.unit != b.unit || b.unit != c.unit) return false;
   for (unsigned slot = 0; slot < isa::kFieldSlots; ++slot) {
     const std::uint32_t step = b.fields[slot] - a.fields[slot];
     if (c.fields[slot] - b.fields[slot] != step || (step != 0 && !is_address(a.unit, slot)))
       return false;
   }
-  return true;
+  return share_bases(a, b) && share_bases(b, c);
 }
 
 // The loop that starts with the first command and saves the most.
@@ -66,116 +71,86 @@ Loop find_loop(Issues issues) {
   return best;
 }
 
-class Emitter {
+class Roller {
  public:
-  explicit Emitter(isa::ProgramBuilder& builder) : builder_(builder) {}
+  Roller(isa::ProgramBuilder& builder, unsigned first_taken_register)
+      : builder_(builder), emitter_(builder), first_taken_register_(first_taken_register) {}
 
-  void single(const Issue& issue) {
-    if (issue.unit == Unit::kScalar) {
-      const std::uint32_t wait = issue.fields[isa::kWaitSlot];
-      builder_.emit({.opcode = wait != 0 ? Opcode::kWait : Opcode::kMark,
-                     .value = static_cast<std::int32_t>(wait != 0 ? wait : issue.fields[0])});
-    } else {
-      command(issue, to_instruction(issue.unit, issue.fields));
-    }
-  }
-
-  // Emits nothing and returns false if the registers do not suffice.
-  bool loop(Issues issues, const Loop& loop) {
-    cursors_.clear();
-    std::vector<isa::CommandInstruction> body;
-    for (std::size_t i = 0; i < loop.period; ++i) {
-      if (issues[i].unit == Unit::kScalar) return false;
-      body.push_back(with_cursors(issues[i], issues[i + loop.period]));
-      if (kFirstCursorRegister + cursors_.size() > isa::kRegisters) return false;
-    }
-    set(kTripRegister, static_cast<std::uint32_t>(loop.trips));
-    for (std::size_t i = 0; i < cursors_.size(); ++i) {
-      const Cursor& cursor = cursors_[i];
-      if (cursor.buffer) {
-        builder_.emit_address(cursor_register(i), *cursor.buffer, cursor.first);
-      } else {
-        set(cursor_register(i), cursor.first);
+  // Emits commands that no other instruction lies between.
+  void stretch(Issues rest) {
+    while (!rest.empty()) {
+      const Loop loop = find_loop(rest);
+      const std::size_t taken = loop.saving() < kMinSaving ? 1 : loop.period * loop.trips;
+      if (taken == 1 || !roll(rest, loop)) {
+        for (const Issue& issue : rest.first(taken)) emitter_.issue(issue);
       }
+      rest = rest.subspan(taken);
     }
-    const isa::Label top = builder_.new_label();
-    builder_.place(top);
-    for (std::size_t i = 0; i < loop.period; ++i) command(issues[i], body[i]);
-    advance(kTripRegister, -1);
-    for (std::size_t i = 0; i < cursors_.size(); ++i) {
-      advance(cursor_register(i), static_cast<std::int32_t>(cursors_[i].step));
-    }
-    // A branch may not reach back over a long body, but a jump does.
-    const isa::Label exit = builder_.new_label();
-    builder_.emit({.opcode = Opcode::kBeq, .rd = 0, .rs = kTripRegister}, exit);
-    builder_.emit({.opcode = Opcode::kJal}, top);
-    builder_.place(exit);
-    return true;
   }
 
  private:
   static std::uint8_t cursor_register(std::size_t cursor) {
-    return static_cast<std::uint8_t>(kFirstCursorRegister + cursor);
+    return static_cast<std::uint8_t>(kFirstFieldRegister + cursor);
   }
 
-  // The command `issue`, with a cursor in each field that has moved by its `next` trip.
+  // Emits nothing and returns false if the registers do not suffice.
+  bool roll(Issues issues, const Loop& loop) {
+    cursors_.clear();
+    std::vector<isa::CommandInstruction> body;
+    for (std::size_t i = 0; i < loop.period; ++i) {
+      body.push_back(with_cursors(issues[i], issues[i + loop.period]));
+      if (kFirstFieldRegister + cursors_.size() > first_taken_register_) return false;
+    }
+    emitter_.set(kCountRegister, {.constant = static_cast<std::uint32_t>(loop.trips)});
+    for (std::size_t i = 0; i < cursors_.size(); ++i)
+      emitter_.set(cursor_register(i), cursors_[i].first);
+    const isa::Label top = builder_.new_label();
+    builder_.place(top);
+    for (std::size_t i = 0; i < loop.period; ++i) emitter_.command(issues[i], body[i]);
+    emitter_.advance(kCountRegister, -1);
+    for (std::size_t i = 0; i < cursors_.size(); ++i)
+      emitter_.advance(cursor_register(i), static_cast<std::int32_t>(cursors_[i].step));
+    emitter_.branch({.opcode = Opcode::kBne, .rd = 0, .rs = kCountRegister}, top);
+    return true;
+  }
+
+  // The command `issue`, with a cursor in each field that has variables or has moved by its `next`
+  // trip.
   isa::CommandInstruction with_cursors(const Issue& issue, const Issue& next) {
     isa::CommandInstruction command = to_instruction(issue.unit, issue.fields);
     for (unsigned slot = 0; slot < isa::kFieldSlots; ++slot) {
-      const Cursor wanted{
-          .buffer = issue.buffer && slot == device_slot(issue.unit) ? issue.buffer : std::nullopt,
-          .first = issue.fields[slot],
-          .step = next.fields[slot] - issue.fields[slot]};
-      if (wanted.step == 0) continue;
+      const Cursor wanted{field_value(issue, slot), next.fields[slot] - issue.fields[slot]};
+      if (wanted.step == 0 && wanted.first.terms.empty()) continue;
+      const auto offset = [&](const Cursor& other) {
+        return wanted.first.constant - other.first.constant;
+      };
       auto cursor = std::ranges::find_if(cursors_, [&](const Cursor& other) {
-        return other.buffer == wanted.buffer && other.step == wanted.step &&
-               isa::fits_signed(static_cast<std::int32_t>(wanted.first - other.first),
-                                isa::kOffsetBits);
+        return other.first.buffer == wanted.first.buffer &&
+               other.first.terms == wanted.first.terms && other.step == wanted.step &&
+               isa::fits_signed(static_cast<std::int32_t>(offset(other)), isa::kOffsetBits);
       });
       if (cursor == cursors_.end()) cursor = cursors_.insert(cursor, wanted);
-      command.fields[slot] = {wanted.first - cursor->first,
-                              cursor_register(cursor - cursors_.begin())};
+      command.fields[slot] = {offset(*cursor), cursor_register(cursor - cursors_.begin())};
     }
     return command;
   }
 
-  void command(const Issue& issue, const isa::CommandInstruction& command) {
-    std::vector<isa::Binding> bindings;
-    if (issue.buffer && !command.fields[device_slot(issue.unit)].value_or(isa::Operand{}).reg) {
-      bindings.push_back(isa::Binding::buffer(device_slot(issue.unit), *issue.buffer));
-    }
-    builder_.emit(command, bindings);
-  }
-
-  void set(std::uint8_t reg, std::uint32_t value) {
-    builder_.emit({.opcode = Opcode::kLi, .rd = reg, .value = static_cast<std::int32_t>(value)});
-  }
-
-  void advance(std::uint8_t reg, std::int32_t step) {
-    if (isa::fits_signed(step, isa::kImmediateBits)) {
-      builder_.emit({.opcode = Opcode::kAddi, .rd = reg, .rs = reg, .value = step});
-    } else {
-      set(kTemporaryRegister, step);
-      builder_.emit({.opcode = Opcode::kAdd, .rd = reg, .rs = reg, .rt = kTemporaryRegister});
-    }
-  }
-
   isa::ProgramBuilder& builder_;
+  Emitter emitter_;
+  unsigned first_taken_register_;
   std::vector<Cursor> cursors_;
 };
 
 }  // namespace
 
-void emit_with_loops(const std::vector<Issue>& issues, isa::ProgramBuilder& builder) {
-  Emitter emitter(builder);
-  for (Issues rest = issues; !rest.empty();) {
-    const Loop loop = find_loop(rest);
-    std::size_t taken = std::max<std::size_t>(1, loop.period * loop.trips);
-    if (loop.saving() < kMinSaving) taken = 1;
-    if (taken == 1 || !emitter.loop(rest, loop)) {
-      for (const Issue& issue : rest.first(taken)) emitter.single(issue);
-    }
-    rest = rest.subspan(taken);
+void emit_with_loops(const std::vector<Issue>& issues, unsigned first_taken_register,
+                     isa::ProgramBuilder& builder) {
+  Roller roller(builder, first_taken_register);
+  for (auto next = issues.begin(); next != issues.end();) {
+    const auto end = std::find_if_not(next, issues.end(), is_one_command);
+    roller.stretch({next, end});
+    next = end;
+    if (next != issues.end()) Emitter(builder).issue(*next++);
   }
   builder.emit({.opcode = Opcode::kHalt});
 }

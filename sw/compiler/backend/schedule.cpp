@@ -15,7 +15,7 @@ using isa::Unit;
 constexpr int kSearchDepth = 512;
 
 bool conflict(const Task& a, const Task& b) {
-  if (a.unit == Unit::kScalar || b.unit == Unit::kScalar) return true;
+  if (a.is_barrier || b.is_barrier) return true;
   for (const Footprint& x : a.footprints) {
     for (const Footprint& y : b.footprints) {
       if (conflict(x, y)) return true;

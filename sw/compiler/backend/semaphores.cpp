@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "compiler/backend/encode.h"
@@ -10,12 +11,6 @@ using isa::Unit;
 using Syncs = std::vector<std::uint32_t>;
 
 constexpr unsigned kScalar = isa::index(Unit::kScalar);
-static_assert(isa::kCoreUnitCount * isa::kCoreUnitCount <= 32,
-              "every preset has 32 semaphores or more");
-
-std::uint32_t between(unsigned signaller, unsigned waiter) {
-  return isa::Sync{signaller * isa::kCoreUnitCount + waiter, 1}.pack();
-}
 
 // Operation 0 of every queue only waits and signals.
 Issue bare_sync(Unit unit, unsigned slot, std::uint32_t sync) {
@@ -31,8 +26,8 @@ void append(const Task& task, Syncs waits, Syncs signals, std::vector<Issue>& is
     syncs.pop_back();
     return sync;
   };
-  Issue issue{task.unit, task.fields, task.buffer};
-  if (task.unit != Unit::kScalar) {
+  Issue issue{task.unit, task.fields, &task};
+  if (task.unit != Unit::kScalar && !task.table) {
     issue.fields[isa::kWaitSlot] = take(waits);
     issue.fields[isa::kWait2Slot] = take(waits);
     issue.fields[isa::kSignalSlot] = take(signals);
@@ -48,6 +43,11 @@ void append(const Task& task, Syncs waits, Syncs signals, std::vector<Issue>& is
 }  // namespace
 
 std::vector<Issue> place_semaphores(const Tasks& tasks) {
+  std::map<std::pair<unsigned, Unit>, std::uint32_t> semaphores;
+  const auto between = [&](unsigned signaller, Unit waiter) {
+    const auto entry = semaphores.try_emplace({signaller, waiter}, semaphores.size()).first;
+    return isa::Sync{entry->second, 1}.pack();
+  };
   std::vector<Syncs> waits(tasks.size());
   std::vector<Syncs> signals(tasks.size());
   for (std::size_t id = 0; id < tasks.size(); ++id) {
@@ -55,7 +55,7 @@ std::vector<Issue> place_semaphores(const Tasks& tasks) {
       const TaskId other = tasks[id].after[unit];
       // To follow the scalar unit, it is enough to be issued later.
       if (other == kNoTask || unit == kScalar) continue;
-      waits[id].push_back(between(unit, isa::index(tasks[id].unit)));
+      waits[id].push_back(between(unit, tasks[id].unit));
       signals[other].push_back(waits[id].back());
     }
   }

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "compiler/backend/registers.h"
 #include "compiler/backend/timing.h"
 #include "isa/disassembler.h"
 
@@ -12,46 +15,88 @@ using isa::byte_size;
 using isa::Source;
 using isa::VectorOp;
 
-struct Walk {
-  std::int64_t stride = 0;  // Not negative.
-  std::int64_t count = 1;
-};
-
-// Exact for the outer loop; the inner one is taken to cover everything that it spans.
-Footprint walked(bool written, std::int64_t begin, std::int64_t bytes, Walk inner,
-                 Walk outer = {}) {
-  if (outer.count == 1) std::swap(inner, outer);
-  return {.written = written,
-          .begin = begin,
-          .width = bytes + (inner.count - 1) * inner.stride,
-          .pitch = outer.stride,
-          .count = outer.count};
+template <typename Command>
+std::vector<Footprint> both_sides(const Command& command, std::int64_t from, std::int64_t to) {
+  return {walked(false, from, command.bytes,
+                 {{command.src_stride0, command.count0},
+                  {command.src_stride1, command.count1},
+                  {command.src_stride2, command.count2}}),
+          walked(true, to, command.bytes,
+                 {{command.dst_stride0, command.count0},
+                  {command.dst_stride1, command.count1},
+                  {command.dst_stride2, command.count2}})};
 }
 
-// The compiler leaves loop 2 unused.
 template <typename Command>
-Task dma_task(const Config& config, const Command& command, isa::BufferId buffer) {
-  Task task{.unit = Command::kUnit, .fields = command.pack(), .buffer = buffer};
-  task.footprints = {
-      walked(false, command.src, command.bytes, {command.src_stride0, command.count0},
-             {command.src_stride1, command.count1}),
-      walked(true, command.dst, command.bytes, {command.dst_stride0, command.count0},
-             {command.dst_stride1, command.count1})};
+std::int64_t runs(const Command& command) {
+  return std::int64_t{command.count0} * command.count1 * command.count2;
+}
+
+template <typename Command>
+Task dma_task(const Config& config, Command command, const Place& place) {
   const bool is_load = Command::kUnit == isa::Unit::kLoad;
+  std::uint32_t& field = is_load ? command.src : command.dst;
+  const std::int64_t first = place.offset.constant + static_cast<std::int32_t>(field);
+  field = static_cast<std::uint32_t>(first);
+  Task task{.unit = Command::kUnit, .fields = command.pack(), .buffer = place.buffer};
+  task.footprints =
+      both_sides(command, is_load ? first : command.src, is_load ? command.dst : first);
   Footprint& device = task.footprints[is_load ? 0 : 1];
-  device.buffer = buffer;
-  const std::int64_t runs = std::int64_t{command.count0} * command.count1;
-  task.bus_cycles = transfer_cycles(config, device.begin, command.bytes,
-                                    is_load ? command.src_stride0 : command.dst_stride0, runs);
-  task.cycles = task.bus_cycles + (!is_load && command.bytes < kShortestFastWrite ? runs : 0);
+  device.buffer = place.buffer;
+  if (!place.offset.terms.empty()) device.moving = std::make_shared<const Place>(place);
+  add_terms(task, device_slot(task.unit), place.offset.terms);
+  task.bus_cycles =
+      transfer_cycles(config, first, command.bytes,
+                      is_load ? command.src_stride0 : command.dst_stride0, runs(command));
+  task.cycles =
+      task.bus_cycles + (!is_load && command.bytes < kShortestFastWrite ? runs(command) : 0);
   return task;
+}
+
+std::string describe(const Task& task) {
+  if (task.unit != isa::Unit::kScalar) {
+    return isa::disassemble(to_instruction(task.unit, task.fields), 0) +
+           (task.table ? fmt::format(" for {} entries", task.table->entries) : "");
+  }
+  std::string text = task.is_barrier ? "barrier" : "scalar";
+  for (const ScalarStep& step : task.steps) {
+    text += "; ";
+    if (step.instruction) text += isa::disassemble(*step.instruction, 0);
+    if (step.label) text += fmt::format(" label {}", static_cast<std::uint32_t>(*step.label));
+  }
+  return text;
 }
 
 }  // namespace
 
+Footprint walked(bool written, std::int64_t begin, std::int64_t bytes,
+                 std::initializer_list<Walk> walks) {
+  Footprint footprint{.written = written, .begin = begin, .width = bytes};
+  for (Walk walk : walks) {
+    if (walk.count <= 1) continue;
+    if (walk.stride < 0) footprint.begin += walk.stride * (walk.count - 1);
+    walk.stride = std::abs(walk.stride);
+    if (walk.stride > footprint.pitch) {
+      std::swap(walk.stride, footprint.pitch);
+      std::swap(walk.count, footprint.count);
+    }
+    footprint.width += walk.stride * (walk.count - 1);
+  }
+  return footprint;
+}
+
+Footprint anywhere_in(bool written, const Place& place) {
+  return {place.buffer, written, place.lowest, place.end - place.lowest};
+}
+
+Footprint in_register(bool written, std::uint8_t reg) { return walked(written, -reg, 1); }
+
 bool conflict(const Footprint& a, const Footprint& b) {
-  if (!(a.written || b.written) || a.buffer != b.buffer || a.end() <= b.begin || b.end() <= a.begin)
-    return false;
+  if (!(a.written || b.written) || a.buffer != b.buffer) return false;
+  if (a.moving && (!b.moving || a.moving->offset.terms != b.moving->offset.terms))
+    return conflict(anywhere_in(a.written, *a.moving), b);
+  if (b.moving && !a.moving) return conflict(b, a);
+  if (a.end() <= b.begin || b.end() <= a.begin) return false;
   if (a.pitch != b.pitch || a.pitch == 0) return true;
   // Two blocks of one matrix may share rows and no columns.
   const std::int64_t distance = ((b.begin - a.begin) % a.pitch + a.pitch) % a.pitch;
@@ -69,14 +114,21 @@ Task make_task(const Config& config, const isa::MxuCommand& command) {
   Task task{.unit = isa::Unit::kMxu, .fields = command.pack()};
   task.footprints = {
       walked(false, command.a, depth * byte_size(command.a_type),
-             {command.a_stride0, command.rows0}),
+             {{command.a_stride0, command.rows0},
+              {command.a_stride1, command.rows1},
+              {command.a_tap0, command.taps0},
+              {command.a_tap1, command.taps1}}),
       walked(false, command.w, (command.transpose ? depth : cols) * byte_size(command.w_type),
-             {command.w_stride, command.transpose ? cols : depth})};
+             {{command.w_stride, command.transpose ? cols : depth},
+              {command.w_tap0, command.taps0},
+              {command.w_tap1, command.taps1}})};
   if (!command.keep) {
-    task.footprints.push_back(walked(true, command.out, cols * byte_size(command.out_type),
-                                     {command.out_stride0, command.rows0}));
+    task.footprints.push_back(
+        walked(true, command.out, cols * byte_size(command.out_type),
+               {{command.out_stride0, command.rows0}, {command.out_stride1, command.rows1}}));
   }
-  task.cycles = matmul_cycles(config, command.rows0, depth, cols);
+  task.cycles = matmul_cycles(config, std::int64_t{command.rows0} * command.rows1, depth, cols) *
+                command.taps0 * command.taps1;
   return task;
 }
 
@@ -87,7 +139,7 @@ Task make_task(const Config& config, const isa::VectorCommand& command, unsigned
     if (source != Source::kRow && source != Source::kSplat) return;
     const std::int64_t elements = source == Source::kRow ? command.cols : 1;
     task.footprints.push_back(walked(false, begin, elements * byte_size(type),
-                                     {stride0, command.rows}, {stride1, command.planes}));
+                                     {{stride0, command.rows}, {stride1, command.planes}}));
   };
   read(command.a_source, command.a_type, command.a, command.a_stride0, command.a_stride1);
   if (operands > 1)
@@ -98,23 +150,60 @@ Task make_task(const Config& config, const isa::VectorCommand& command, unsigned
   std::int64_t rows = is_column_reduction(command.op) ? 1 : command.rows;
   std::int64_t cols = is_row_reduction(command.op) ? 1 : command.cols;
   if (command.op == VectorOp::kTranspose) std::swap(rows, cols);
-  task.footprints.push_back(walked(true, command.out, cols * byte_size(command.out_type),
-                                   {command.out_stride0, rows},
-                                   {command.out_stride1, command.planes}));
+  task.footprints.push_back(
+      walked(true, command.out, cols * byte_size(command.out_type),
+             {{command.out_stride0, rows}, {command.out_stride1, command.planes}}));
   task.cycles =
       vector_cycles(config, command.op, std::int64_t{command.rows} * command.planes, command.cols);
   return task;
 }
 
-Task make_task(const Config& config, const isa::LoadCommand& command, isa::BufferId source) {
+Task make_task(const Config& config, const isa::LoadCommand& command, const Place& source) {
   return dma_task(config, command, source);
 }
 
-Task make_task(const Config& config, const isa::StoreCommand& command, isa::BufferId destination) {
+Task make_task(const Config& config, const isa::StoreCommand& command, const Place& destination) {
   return dma_task(config, command, destination);
 }
 
-Task make_mark(std::uint32_t number) { return {.unit = isa::Unit::kScalar, .fields = {number}}; }
+Task make_task(const Config& config, const isa::LoadCommand& command) {
+  Task task{.unit = isa::Unit::kLoad, .fields = command.pack()};
+  task.footprints = both_sides(command, command.src, command.dst);
+  const bool is_fill = command.op == isa::LoadOp::kFill;
+  if (is_fill) task.footprints.erase(task.footprints.begin());
+  task.cycles =
+      runs(command) * ceil_div(command.bytes, is_fill ? config.row_bytes() : config.axi_bytes);
+  return task;
+}
+
+Task make_barrier(std::vector<ScalarStep> steps) {
+  return {.steps = std::move(steps), .is_barrier = true};
+}
+
+Task make_mark(std::int32_t number) {
+  return make_barrier({{isa::ScalarInstruction{.opcode = isa::Opcode::kMark, .value = number}}});
+}
+
+void add_terms(Task& task, unsigned slot, const std::vector<Term>& terms) {
+  if (!terms.empty()) task.shifts.push_back({slot, terms});
+  for (const Term& term : terms) task.footprints.push_back(in_register(false, term.variable.reg));
+}
+
+void add_table_task(Tasks& tasks, Task task, const Table& table,
+                    std::vector<Footprint> footprints) {
+  // The scalar unit reads the table, so it too has to wait for it.
+  const Footprint entries = walked(false, table.address, 4 * table.entries);
+  tasks.push_back({.footprints = {entries, in_register(true, kTemporaryRegister)}});
+  footprints.push_back(entries);
+  footprints.push_back(in_register(false, kTemporaryRegister));
+  std::ranges::copy_if(task.footprints, std::back_inserter(footprints),
+                       [](const Footprint& own) { return !own.buffer && own.begin < 0; });
+  task.footprints = std::move(footprints);
+  task.table = table;
+  task.cycles = std::max(task.cycles, kTableEntryCycles) * table.entries;
+  task.bus_cycles *= table.entries;
+  tasks.push_back(std::move(task));
+}
 
 isa::CommandInstruction to_instruction(isa::Unit unit, const isa::Fields& fields) {
   const isa::Fields defaults = isa::default_fields(unit);
@@ -134,10 +223,7 @@ std::string to_string(const Tasks& tasks) {
       if (other != kNoTask) text += fmt::format(" after t{}", other);
     }
     if (task.buffer) text += fmt::format(" on buffer {}", static_cast<std::uint32_t>(*task.buffer));
-    text +=
-        fmt::format(": {}\n", task.unit == isa::Unit::kScalar
-                                  ? fmt::format("mark {}", task.fields[0])
-                                  : isa::disassemble(to_instruction(task.unit, task.fields), 0));
+    text += fmt::format(": {}\n", describe(task));
   }
   return text;
 }

@@ -2,25 +2,39 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "compiler/backend/place.h"
 #include "isa/program_builder.h"
 
 namespace minitpu::compiler {
 
 // `count` runs of `width` bytes, `pitch` apart. It may cover more than is touched, never less.
 struct Footprint {
-  std::optional<isa::BufferId> buffer;  // Or else VMEM.
+  std::optional<isa::BufferId> buffer;  // Or else VMEM, where register r counts as byte -r.
   bool written = false;
   std::int64_t begin = 0;
   std::int64_t width = 0;
   std::int64_t pitch = 0;
   std::int64_t count = 1;
+  std::shared_ptr<const Place> moving;  // If variables add to `begin`: the place that has them.
 
   [[nodiscard]] std::int64_t end() const { return begin + (count - 1) * pitch + width; }
 };
+
+struct Walk {
+  std::int64_t stride = 0;
+  std::int64_t count = 1;
+};
+// Runs of `bytes` in VMEM, in nested loops. It is exact for the loop with the widest stride.
+Footprint walked(bool written, std::int64_t begin, std::int64_t bytes,
+                 std::initializer_list<Walk> walks = {});
+// The whole tensor that a place lies in.
+Footprint anywhere_in(bool written, const Place& place);
+Footprint in_register(bool written, std::uint8_t reg);
 
 // True if one of them writes a byte that the other may touch.
 bool conflict(const Footprint& a, const Footprint& b);
@@ -34,11 +48,39 @@ inline constexpr TaskByUnit kNoTasks = [] {
   return none;
 }();
 
-// A command, or on the scalar unit a `mark` (numbered by fields[0]) that no other task crosses.
+// The scalar unit adds these terms to a field as it issues the command.
+struct Shift {
+  unsigned slot = 0;
+  std::vector<Term> terms;
+
+  bool operator==(const Shift&) const = default;
+};
+
+// An instruction, a label, or a jump or branch to that label.
+struct ScalarStep {
+  std::optional<isa::ScalarInstruction> instruction;
+  std::optional<isa::Label> label;
+};
+
+// Issues a command once for each i32 of a table in VMEM, unless that entry is negative.
+struct Table {
+  std::uint32_t address = 0;
+  std::uint32_t entries = 0;
+  std::vector<unsigned> slots;  // The entry is added to these,
+  unsigned stepping_slot = 0;   // and to this, the entry's number times `step`.
+  std::int32_t step = 0;
+};
+
+// A command, or some steps of the scalar unit.
 struct Task {
   isa::Unit unit = isa::Unit::kScalar;
   isa::Fields fields{};
   std::optional<isa::BufferId> buffer;  // Its address is added to the field device_slot(unit).
+  std::vector<Shift> shifts;
+  std::optional<Table> table;
+  std::vector<ScalarStep> steps;
+  bool is_barrier = false;  // No other task crosses it.
+
   std::vector<Footprint> footprints;
   std::int64_t cycles = 0;      // About how long it holds its engine,
   std::int64_t bus_cycles = 0;  // and the bus to device memory.
@@ -52,9 +94,19 @@ unsigned device_slot(isa::Unit unit);
 
 Task make_task(const Config& config, const isa::MxuCommand& command);
 Task make_task(const Config& config, const isa::VectorCommand& command, unsigned operands);
-Task make_task(const Config& config, const isa::LoadCommand& command, isa::BufferId source);
-Task make_task(const Config& config, const isa::StoreCommand& command, isa::BufferId destination);
-Task make_mark(std::uint32_t number);
+// The command's device address counts from the place, and may be negative.
+Task make_task(const Config& config, const isa::LoadCommand& command, const Place& source);
+Task make_task(const Config& config, const isa::StoreCommand& command, const Place& destination);
+// A copy or a fill.
+Task make_task(const Config& config, const isa::LoadCommand& command);
+Task make_barrier(std::vector<ScalarStep> steps);
+Task make_mark(std::int32_t number);
+
+// Adds variables to a field that no footprint depends on. A command can have three such fields.
+void add_terms(Task& task, unsigned slot, const std::vector<Term>& terms);
+
+// Appends `task`, repeated for a table. `footprints` cover all that the repetitions touch.
+void add_table_task(Tasks& tasks, Task task, const Table& table, std::vector<Footprint> footprints);
 
 // Leaves out the fields that hold their default.
 isa::CommandInstruction to_instruction(isa::Unit unit, const isa::Fields& fields);

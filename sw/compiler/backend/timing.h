@@ -9,6 +9,7 @@ namespace minitpu::compiler {
 
 inline constexpr std::int64_t kFirstFetchCycles = 60;
 inline constexpr std::int64_t kIssueCycles = 16;  // A word a cycle, for a typical command.
+inline constexpr std::int64_t kTableEntryCycles = 26;
 inline constexpr std::int64_t kVectorStartCycles = 20;
 inline constexpr std::int64_t kReductionBatch = 8;  // Sums that the vector unit runs at once.
 

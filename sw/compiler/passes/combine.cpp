@@ -11,13 +11,37 @@ bool can_narrow(Op op) {
                             op != Op::kNegate && op != Op::kAbs);
 }
 
-// Lets a node take over the work of an operand that nothing else uses.
-Graph absorb_operands(const Graph& graph) {
+std::vector<int> count_uses(const Graph& graph) {
   std::vector<int> uses(graph.size());
   for (const Output& output : graph.outputs()) ++uses[output.node];
   for (const Node& node : graph.nodes()) {
     for (const NodeId operand : node.operands) ++uses[operand];
   }
+  return uses;
+}
+
+// (a × b)ᵀ = bᵀ × aᵀ, whose result needs no turning. Gradients of weights come this way.
+Graph turn_products(const Graph& graph) {
+  const std::vector<int> uses = count_uses(graph);
+  std::vector<bool> is_lone_dot;  // By the node's number in the result.
+  NodeId id = 0;
+  return rewrite(graph, [&](Graph& out, Node node) {
+    while (graph[id].op == Op::kParameter) ++id;
+    const bool is_lone = uses[id++] == 1 && node.op == Op::kDot;
+    if (node.op == Op::kTranspose && node.axes == Axes{1, 0} &&
+        node.operands[0] < std::ssize(is_lone_dot) && is_lone_dot[node.operands[0]]) {
+      const std::vector<NodeId> factors = out[node.operands[0]].operands;
+      return dot({&out, factors[1]}, {&out, factors[0]}, {true, true, node.type.element});
+    }
+    is_lone_dot.resize(out.size());
+    is_lone_dot.push_back(is_lone);
+    return out.add(std::move(node));
+  });
+}
+
+// Lets a node take over the work of an operand that nothing else uses.
+Graph absorb_operands(const Graph& graph) {
+  const std::vector<int> uses = count_uses(graph);
   Graph out;
   const auto is_lone_product = [&](NodeId id) {
     return uses[id] == 1 && out[id].op == Op::kMultiply && out[id].type.element != Type::kBf16;
@@ -39,7 +63,7 @@ Graph absorb_operands(const Graph& graph) {
     }
     out.add(std::move(node));
   }
-  for (const Output& output : graph.outputs()) out.output(output.name, {&out, output.node});
+  copy_outputs(graph, out, std::identity());
   return out;
 }
 
@@ -54,7 +78,7 @@ Graph bypass_conversions(const Graph& graph) {
       view.type.element = out[view.operands[0]].type.element;
       const NodeId twin = out.add(std::move(view)).id;
       unconverted[out.size()] = twin;
-    } else if (node.op != Op::kBitcast) {
+    } else if (node.op != Op::kBitcast && node.op != Op::kRoutine) {
       for (NodeId& operand : node.operands) {
         const bool is_exact = out[operand].type.element == Type::kF32;
         if (unconverted.contains(operand) && (is_exact || node.op == Op::kDot))
@@ -72,7 +96,8 @@ Graph bypass_conversions(const Graph& graph) {
 }  // namespace
 
 Graph combine(const Graph& graph) {
-  return remove_dead_nodes(bypass_conversions(absorb_operands(graph)));
+  const Graph turned = remove_dead_nodes(turn_products(remove_dead_nodes(graph)));
+  return remove_dead_nodes(bypass_conversions(absorb_operands(turned)));
 }
 
 }  // namespace minitpu::compiler

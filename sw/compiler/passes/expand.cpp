@@ -1,9 +1,11 @@
+#include <map>
 #include <numeric>
 
 #include "compiler/backend/timing.h"
 #include "compiler/elements.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/sequences.h"
+#include "compiler/routine.h"
 #include "compiler/shapes.h"
 
 namespace minitpu::compiler {
@@ -88,6 +90,26 @@ Value replacement(Graph& out, const Node& node, const Config& config) {
 }
 
 }  // namespace
+
+Graph expand_routines(Graph graph, const Config& config) {
+  while (std::ranges::count(graph.nodes(), Op::kRoutine, &Node::op) != 0) {
+    std::map<NodeId, Values> replaced;
+    Graph next = rewrite(graph, [&](Graph& out, Node node) {
+      if (node.op == Op::kResult && replaced.contains(node.operands[0]))
+        return replaced[node.operands[0]][node.axes[0]];
+      if (node.op == Op::kRoutine) {
+        Values operands;
+        for (const NodeId operand : node.operands) operands.push_back({&out, operand});
+        if (std::optional<Values> results = node.routine->expand(operands, config))
+          replaced[out.size()] = std::move(*results);
+      }
+      return out.add(std::move(node));
+    });
+    if (replaced.empty()) break;
+    graph = simplify(next);
+  }
+  return graph;
+}
 
 Graph expand(const Graph& graph, const Config& config) {
   return rewrite(graph, [&](Graph& out, const Node& node) {

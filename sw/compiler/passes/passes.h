@@ -12,6 +12,9 @@ namespace minitpu::compiler {
 // operations before a broadcast where it can.
 Graph simplify(const Graph& graph);
 
+// Replaces each routine that asks for it, until none does.
+Graph expand_routines(Graph graph, const Config& config);
+
 // Leaves only what the chip has: other functions become sequences, and each reduction runs over
 // one of the last two axes.
 Graph expand(const Graph& graph, const Config& config);
@@ -20,13 +23,19 @@ Graph expand(const Graph& graph, const Config& config);
 // and a conversion between floats into its neighbour. Operands may differ in type afterwards.
 Graph combine(const Graph& graph);
 
-// Adds a copy (a conversion to the same type) wherever strides cannot express a view, and gives
-// each output a dense tensor of its own.
+// Adds a copy (a conversion to the same type) wherever strides cannot express a view or do not suit
+// a routine, and gives each output a dense tensor of its own. Afterwards each routine is followed
+// by all of its results.
 Graph materialize(const Graph& graph);
 
 // Rebuilds the parameters and the live nodes. `rule` is given each with its new operands, and
 // returns what stands for it.
 Graph rewrite(const Graph& graph, const std::function<Value(Graph& out, Node node)>& rule);
 Graph remove_dead_nodes(const Graph& graph);
+// Gives `out` the outputs of `graph`, where node i has become renamed(i).
+void copy_outputs(const Graph& graph, Graph& out, const std::function<NodeId(NodeId)>& renamed);
+
+// The multiply-adds that the outputs need, by the shapes.
+std::uint64_t useful_macs(const Graph& graph);
 
 }  // namespace minitpu::compiler

@@ -1,4 +1,5 @@
 #include "compiler/passes/passes.h"
+#include "compiler/routine.h"
 
 namespace minitpu::compiler {
 
@@ -13,20 +14,39 @@ Graph rewrite(const Graph& graph, const std::function<Value(Graph& out, Node nod
   std::vector<NodeId> renamed(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].op == Op::kParameter) {
+      out.set_origin(graph[id].origin);
       renamed[id] = out.add(graph[id]).id;
     } else if (live[id]) {
       Node node = graph[id];
       for (NodeId& operand : node.operands) operand = renamed[operand];
+      out.set_origin(node.origin);
       renamed[id] = rule(out, std::move(node)).id;
     }
   }
-  for (const Output& output : graph.outputs())
-    out.output(output.name, {&out, renamed[output.node]});
+  copy_outputs(graph, out, [&](NodeId id) { return renamed[id]; });
   return out;
+}
+
+void copy_outputs(const Graph& graph, Graph& out, const std::function<NodeId(NodeId)>& renamed) {
+  for (const Output& output : graph.outputs()) {
+    out.output(output.name, {&out, renamed(output.node)},
+               output.over ? std::optional<Value>({&out, renamed(*output.over)}) : std::nullopt);
+  }
 }
 
 Graph remove_dead_nodes(const Graph& graph) {
   return rewrite(graph, [](Graph& out, Node node) { return out.add(std::move(node)); });
+}
+
+std::uint64_t useful_macs(const Graph& graph) {
+  const Graph live = remove_dead_nodes(graph);
+  std::uint64_t macs = 0;
+  for (const Node& node : live.nodes()) {
+    if (node.routine) macs += node.routine->useful_macs();
+    if (node.op == Op::kDot)
+      macs += node.type.elements() * live[node.operands[0]].type.shape.back();
+  }
+  return macs;
 }
 
 }  // namespace minitpu::compiler

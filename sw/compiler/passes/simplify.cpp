@@ -1,16 +1,17 @@
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <tuple>
 
 #include "compiler/elements.h"
 #include "compiler/evaluate.h"
 #include "compiler/passes/passes.h"
+#include "compiler/routine.h"
 
 namespace minitpu::compiler {
 namespace {
 
 constexpr std::size_t kMaxMergedConstantBytes = 256;
+constexpr std::int64_t kMaxFoldedResultBytes = 4096;
 
 // Every node goes through simplified(), so each rule may count on simple operands.
 class Simplifier {
@@ -21,13 +22,14 @@ class Simplifier {
   }
 
  private:
-  using Key = std::tuple<Op, Type, Shape, std::vector<NodeId>, Axes, Bytes>;
+  using Key = std::tuple<Op, Type, Shape, std::vector<NodeId>, Axes, Axes, Bytes, std::string>;
 
   [[nodiscard]] const Node& at(NodeId id) const { return (*out_)[id]; }
 
   Value simplified(Node node) {
     if (node.type.elements() == 0) return intern({.op = Op::kConstant, .type = node.type});
-    if (node.op == Op::kConstant) return intern(std::move(node));
+    if (node.op == Op::kResult) return result(std::move(node));
+    if (node.op == Op::kConstant || node.op == Op::kRoutine) return intern(std::move(node));
     for (const auto rule : {&Simplifier::degenerate, &Simplifier::merged_views,
                             &Simplifier::before_broadcast, &Simplifier::folded}) {
       if (const std::optional<Value> value = (this->*rule)(node)) return *value;
@@ -36,10 +38,12 @@ class Simplifier {
   }
 
   Value intern(Node node) {
-    if (node.data.size() > kMaxMergedConstantBytes) return out_->add(std::move(node));
-    const auto [entry, is_new] = known_.try_emplace(
-        {node.op, node.type.element, node.type.shape, node.operands, node.axes, node.data},
-        out_->size());
+    if (node.data.size() > kMaxMergedConstantBytes || (node.routine && !node.routine->can_merge()))
+      return out_->add(std::move(node));
+    const auto [entry, is_new] =
+        known_.try_emplace({node.op, node.type.element, node.type.shape, node.operands, node.axes,
+                            node.steps, node.data, node.routine ? node.routine->text() : ""},
+                           out_->size());
     return is_new ? out_->add(std::move(node)) : Value{out_, entry->second};
   }
 
@@ -74,14 +78,14 @@ class Simplifier {
   std::optional<Value> merged_views(const Node& node) {
     if (!is_view(node.op)) return std::nullopt;
     const Node inner = header(node.operands[0]);
-    if (inner.type == node.type && std::ranges::is_sorted(node.axes))
+    if (inner.type == node.type && std::ranges::is_sorted(node.axes) && node.op != Op::kSlice)
       return Value{out_, node.operands[0]};
     if (node.op == Op::kBroadcast && inner.op == Op::kIota) {
       return simplified({.op = Op::kIota, .type = node.type, .axes = {node.axes[inner.axes[0]]}});
     }
     if (inner.op == Op::kBroadcast && inner.axes.empty())
       return spread(inner.operands[0], node.type.shape, {});
-    if (inner.op != node.op) return std::nullopt;
+    if (inner.op != node.op || node.op == Op::kSlice) return std::nullopt;
     Axes axes;
     const bool outward = node.op == Op::kBroadcast;
     for (const std::int64_t axis : outward ? inner.axes : node.axes) {
@@ -108,23 +112,39 @@ class Simplifier {
       const Node view = header(operand);
       small.operands.push_back(spread(view.operands[0], varying, view.axes).id);
     }
-    Axes axes(varying.size());
-    std::iota(axes.begin(), axes.end(), 0);
-    return spread(simplified(small).id, node.type.shape, axes);
+    return spread(simplified(small).id, node.type.shape, counting(0, std::ssize(varying)));
   }
 
   std::optional<Value> folded(const Node& node) {
     if (node.operands.empty() || node.op == Op::kDot) return std::nullopt;
     if (node.op == Op::kBroadcast && node.type.elements() > 1) return std::nullopt;
+    const std::optional<Operands> operands = constant_operands(node);
+    if (!operands) return std::nullopt;
+    return intern({.op = Op::kConstant, .type = node.type, .data = evaluate(node, *operands).data});
+  }
+
+  Value result(Node node) {
+    const Node& caller = at(node.operands[0]);
+    if (caller.routine->can_fold() && node.type.bytes() <= kMaxFoldedResultBytes) {
+      if (const std::optional<Operands> operands = constant_operands(caller)) {
+        return intern({.op = Op::kConstant,
+                       .type = node.type,
+                       .data = caller.routine->evaluate(*operands)[node.axes[0]].data});
+      }
+    }
+    return intern(std::move(node));
+  }
+
+  // They last until the next call.
+  std::optional<Operands> constant_operands(const Node& node) {
     const auto is_constant = [&](NodeId id) { return at(id).op == Op::kConstant; };
     if (!std::ranges::all_of(node.operands, is_constant)) return std::nullopt;
-    std::vector<Tensor> tensors;
-    std::vector<const Tensor*> operands;
-    tensors.reserve(node.operands.size());
-    for (const NodeId id : node.operands) {
-      operands.push_back(&tensors.emplace_back(at(id).type, at(id).data));
-    }
-    return intern({.op = Op::kConstant, .type = node.type, .data = evaluate(node, operands).data});
+    constants_.clear();
+    constants_.reserve(node.operands.size());
+    Operands operands;
+    for (const NodeId id : node.operands)
+      operands.push_back(&constants_.emplace_back(at(id).type, at(id).data));
+    return operands;
   }
 
   // A copy without the data, since adding a node invalidates references.
@@ -135,6 +155,7 @@ class Simplifier {
 
   Graph* out_ = nullptr;
   std::map<Key, NodeId> known_;
+  std::vector<Tensor> constants_;
 };
 
 }  // namespace

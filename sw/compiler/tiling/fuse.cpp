@@ -9,7 +9,7 @@ namespace minitpu::compiler {
 namespace {
 
 // Merging takes time in the square of this.
-constexpr std::size_t kMaxKernelNodes = 1024;
+constexpr std::size_t kMaxKernelNodes = 256;
 
 struct Group {
   std::vector<NodeId> members;
@@ -26,12 +26,12 @@ class Fuser {
   Fuser(const Dataflow& flow, Planner& planner)
       : flow_(flow), planner_(planner), group_of_(flow.graph->size()) {
     for (NodeId id = 0; id < flow.graph->size(); ++id) {
+      group_of_[id] = id;
       if (!is_computed((*flow.graph)[id].op)) continue;
       const Shape leading = leading_axes(*flow.graph, id);
       std::optional<Kernel> kernel = make_kernel(flow, {id}, leading);
       if (!kernel) throw std::logic_error("a node makes no kernel by itself");
       groups_[id] = {{id}, leading, std::move(*kernel)};
-      group_of_[id] = id;
     }
   }
 

@@ -49,6 +49,7 @@ class KernelBuilder {
     if (kernel_.rows == 1 && std::ranges::any_of(kernel_.steps, &Step::down_columns))
       return std::nullopt;
     flatten();
+    kernel_.last = members.back();
     return std::move(kernel_);
   }
 
@@ -118,6 +119,7 @@ class KernelBuilder {
         access(view.source, product_shape, view.strides, type.shape.back());
     if (!place || computed_.contains(view.source)) return std::nullopt;
     place->row = depth_stride;
+    place->first = view.offset;
     return add_step({.role = Role::kWeights,
                      .type = type.element,
                      .cols = type.shape.back(),
@@ -137,6 +139,7 @@ class KernelBuilder {
         .role = Role::kInput, .type = type.element, .cols = type.elements() / product(leading_)};
     step.access = access(view.source, type.shape, view.strides, step.cols);
     if (!step.access) return std::nullopt;
+    step.access->first = view.offset;
 
     if (const auto member = computed_.find(view.source); member != computed_.end()) {
       if (!use_member(member->second, step, user.op == Op::kDot)) return std::nullopt;
@@ -241,7 +244,7 @@ Dataflow::Dataflow(const Graph& materialized)
     : graph(&materialized), users(materialized.size()), is_output(materialized.size()) {
   extend_views(materialized, views);
   for (NodeId id = 0; id < materialized.size(); ++id) {
-    if (!is_computed(materialized[id].op)) continue;
+    if (!is_computed(materialized[id].op) && !materialized[id].routine) continue;
     for (const NodeId operand : materialized[id].operands)
       users[views[operand].source].push_back(id);
   }
@@ -277,6 +280,8 @@ std::string to_string(const Kernel& kernel) {
       text +=
           fmt::format(" {} %{} strides {} {} {}", is_computed ? "to" : "from", step.access->node,
                       step.access->outer, step.access->row, step.access->col);
+      if (step.access->first.constant != 0)
+        text += fmt::format(" at {}", step.access->first.constant);
     }
     text += '\n';
   }

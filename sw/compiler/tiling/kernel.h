@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/backend/place.h"
 #include "compiler/passes/views.h"
 
 namespace minitpu::compiler {
@@ -18,6 +19,7 @@ struct Access {
   Strides outer;
   std::int64_t row = 0;
   std::int64_t col = 0;
+  Position first;
 
   bool operator==(const Access&) const = default;
 };
@@ -64,6 +66,7 @@ struct Kernel {
   bool whole_rows = false;     // A tile must span all columns,
   bool whole_columns = false;  // or all rows.
   std::vector<Step> steps;     // Each after its operands.
+  NodeId last = 0;             // Kernels and routines run in the order of their last nodes.
 };
 
 // A graph after materialize(), with what fusion asks about it.
@@ -72,7 +75,7 @@ struct Dataflow {
 
   const Graph* graph;
   std::vector<View> views;
-  std::vector<std::vector<NodeId>> users;  // The computed nodes that read each, through any views.
+  std::vector<std::vector<NodeId>> users;  // The computed nodes and routines that read each.
   std::vector<bool> is_output;
 };
 

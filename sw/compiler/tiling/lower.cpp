@@ -15,12 +15,12 @@ std::uint32_t word(std::int64_t value) { return static_cast<std::uint32_t>(value
 
 class Lowering {
  public:
-  Lowering(const Tiling& tiling, const BufferOf& buffer_of, std::int64_t vmem_base, Tasks& tasks)
+  Lowering(const Tiling& tiling, const PlaceOf& place_of, std::int64_t vmem_base, Tasks& tasks)
       : tiling_(tiling),
         steps_(tiling.kernel.steps),
         storage_(tiling.storage),
         config_(tiling.config),
-        buffer_of_(buffer_of),
+        place_of_(place_of),
         tasks_(tasks),
         vector_(tiling.config, tasks) {
     const auto place = [&](const Buffers& buffers) {
@@ -53,7 +53,9 @@ class Lowering {
  private:
   [[nodiscard]] const Placed& ring(int index) const { return rings_[storage_.slots[index].ring]; }
   [[nodiscard]] DeviceTensor tensor(int index) const {
-    return {buffer_of_(steps_[index].place().node), steps_[index].type};
+    const Step& step = steps_[index];
+    return {place_of_(step.place().node) + step.place().first * isa::byte_size(step.type),
+            step.type};
   }
   [[nodiscard]] Range cols_of(int index) const {
     return tiling_.cols_in(tile_, steps_[index].cols);
@@ -85,9 +87,13 @@ class Lowering {
     if (step.role == Role::kImmediate) return {use.type, Source::kConstant, step.bits};
     if (step.role == Role::kIota) {
       const Access& access = step.place();
-      return {use.type, (packed ? access.row : access.col) != 0 ? Source::kIota : Source::kConstant,
-              word(tiling_.offset(step, tile_.outer, tile_.rows.begin, cols_of(use.step).begin)),
-              static_cast<std::int32_t>(access.row)};
+      return {use.type,
+              (packed ? access.row : access.col) != 0 ? Source::kIota : Source::kConstant,
+              word(access.first.constant +
+                   tiling_.offset(step, tile_.outer, tile_.rows.begin, cols_of(use.step).begin)),
+              static_cast<std::int32_t>(access.row),
+              0,
+              access.first.terms};
     }
     const Layout& layout = storage_.layout(use.step);
     const bool is_splat = packed ? layout.one_row : layout.cols == 1;
@@ -195,7 +201,7 @@ class Lowering {
   const std::vector<Step>& steps_;
   const Storage& storage_;
   const Config& config_;
-  const BufferOf& buffer_of_;
+  const PlaceOf& place_of_;
   Tasks& tasks_;
   VectorWork vector_;
   std::vector<Placed> rings_;
@@ -207,8 +213,8 @@ class Lowering {
 
 }  // namespace
 
-void lower(const Tiling& tiling, const BufferOf& buffer_of, std::int64_t vmem_base, Tasks& tasks) {
-  Lowering(tiling, buffer_of, vmem_base, tasks).run();
+void lower(const Tiling& tiling, const PlaceOf& place_of, std::int64_t vmem_base, Tasks& tasks) {
+  Lowering(tiling, place_of, vmem_base, tasks).run();
 }
 
 }  // namespace minitpu::compiler

@@ -7,9 +7,9 @@
 
 namespace minitpu::compiler {
 
-using BufferOf = std::function<isa::BufferId(NodeId)>;
+using PlaceOf = std::function<Place(NodeId)>;
 
 // Appends the tasks of every tile. They use tiling.vmem_bytes() of VMEM from `vmem_base` on.
-void lower(const Tiling& tiling, const BufferOf& buffer_of, std::int64_t vmem_base, Tasks& tasks);
+void lower(const Tiling& tiling, const PlaceOf& place_of, std::int64_t vmem_base, Tasks& tasks);
 
 }  // namespace minitpu::compiler

@@ -119,7 +119,7 @@ std::vector<Candidate> ranked_plans(const Kernel& kernel, const Storage& storage
 
 double rehearsed_cycles(const Tiling& tiling) {
   Tasks tasks;
-  lower(tiling, [](NodeId node) { return static_cast<isa::BufferId>(node); }, 0, tasks);
+  lower(tiling, [](NodeId node) { return Place{static_cast<isa::BufferId>(node)}; }, 0, tasks);
   find_dependences(tasks);
   return static_cast<double>(rehearse(tasks));
 }
@@ -152,7 +152,9 @@ Plan best_plan(const Kernel& kernel, const Config& config) {
 // All that a plan depends on.
 std::string signature(Kernel kernel) {
   for (Step& step : kernel.steps) {
-    if (step.access) step.access->node = 0;
+    if (!step.access) continue;
+    step.access->node = 0;
+    step.access->first = 0;
   }
   return to_string(kernel);
 }

@@ -49,19 +49,19 @@ Command to_command(decltype(Command::op) op, const Transfer& transfer, const Sid
           .count1 = transfer.count1};
 }
 
-Task load_block(const Config& config, DeviceTensor tensor, const Block& block,
+Task load_block(const Config& config, const DeviceTensor& tensor, const Block& block,
                 std::uint32_t address, std::int32_t pitch) {
   const Transfer transfer = describe(tensor.type, block, address, pitch);
   return make_task(
       config,
       to_command<isa::LoadCommand>(isa::LoadOp::kRead, transfer, transfer.device, transfer.vmem),
-      tensor.buffer);
+      tensor.first);
 }
 
 }  // namespace
 
 Stream::Stream(DeviceTensor tensor, const Placed& home, const Placed& turning)
-    : tensor_(tensor), home_(home), turning_(turning), contents_(home.buffers.count) {}
+    : tensor_(std::move(tensor)), home_(home), turning_(turning), contents_(home.buffers.count) {}
 
 std::uint32_t Stream::fetch(const Config& config, const Block& block, Tasks& tasks) {
   if (const auto found = addresses_.find(block); found != addresses_.end()) return found->second;
@@ -92,13 +92,13 @@ std::uint32_t Stream::fetch(const Config& config, const Block& block, Tasks& tas
   return address;
 }
 
-Task store_block(const Config& config, DeviceTensor tensor, const Block& block,
+Task store_block(const Config& config, const DeviceTensor& tensor, const Block& block,
                  std::uint32_t address, std::int32_t pitch) {
   const Transfer transfer = describe(tensor.type, block, address, pitch);
   return make_task(
       config,
       to_command<isa::StoreCommand>(isa::StoreOp::kWrite, transfer, transfer.vmem, transfer.device),
-      tensor.buffer);
+      tensor.first);
 }
 
 }  // namespace minitpu::compiler

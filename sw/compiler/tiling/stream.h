@@ -22,7 +22,7 @@ struct Placed {
 
 // A tensor in device memory.
 struct DeviceTensor {
-  isa::BufferId buffer{};
+  Place first;
   Type type = Type::kF32;
 };
 
@@ -46,7 +46,7 @@ class Stream {
 };
 
 // The block has dense rows.
-Task store_block(const Config& config, DeviceTensor tensor, const Block& block,
+Task store_block(const Config& config, const DeviceTensor& tensor, const Block& block,
                  std::uint32_t address, std::int32_t pitch);
 
 }  // namespace minitpu::compiler

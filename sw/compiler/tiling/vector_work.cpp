@@ -55,6 +55,10 @@ VectorOp vector_op(const Step& step) {
       return kCeil;
     case Op::kRound:
       return kRound;
+    case Op::kRoundAway:
+      return kRoundAway;
+    case Op::kTrunc:
+      return kTrunc;
     case Op::kExp:
       return kExp;
     case Op::kLog:
@@ -193,7 +197,10 @@ void VectorWork::issue(VectorOp op, const Extent& extent, const Lanes& out,
                                    .cols = static_cast<std::uint32_t>(extent.cols),
                                    .rows = static_cast<std::uint32_t>(extent.rows),
                                    .planes = static_cast<std::uint32_t>(extent.planes)};
-  tasks_.push_back(make_task(config_, command, count));
+  Task& task = tasks_.emplace_back(make_task(config_, command, count));
+  using enum isa::VectorField;
+  for (const auto& [field, lanes] : {std::pair(kA, &a), {kB, &b}, {kC, &c}})
+    add_terms(task, static_cast<unsigned>(field), lanes->terms);
 }
 
 }  // namespace minitpu::compiler

@@ -16,6 +16,7 @@ struct Lanes {
   std::uint32_t first = 0;
   std::int32_t stride0 = 0;
   std::int32_t stride1 = 0;
+  std::vector<Term> terms;  // Added to the `first` of an operand that is not in VMEM.
 };
 
 struct Extent {
@@ -39,9 +40,9 @@ class VectorWork {
   void permute(const Extent& extent, const Lanes& out, const Lanes& x, const Lanes& indices,
                std::span<const Lanes> scratch);
 
- private:
   void issue(isa::VectorOp op, const Extent& extent, const Lanes& out, std::vector<Lanes> operands);
 
+ private:
   const Config& config_;
   Tasks& tasks_;
 };

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+namespace minitpu::compiler {
+
+// Gives out ranges of one buffer, each in the lowest gap that holds it.
+class Arena {
+ public:
+  static constexpr std::int64_t kAlignment = 256;
+
+  std::int64_t allocate(std::int64_t bytes);
+  void release(std::int64_t begin);
+
+  // Of the buffer: the highest end that any range has had.
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
+ private:
+  using Ranges = std::map<std::int64_t, std::int64_t>;  // From begin to end.
+  Ranges taken_;
+  Ranges gaps_{{0, INT64_MAX}};
+  std::int64_t size_ = 0;
+};
+
+}  // namespace minitpu::compiler

@@ -1,0 +1,140 @@
+#include "compiler/backend/emitter.h"
+
+#include "compiler/backend/registers.h"
+
+namespace minitpu::compiler {
+namespace {
+
+using isa::Opcode;
+
+Opcode opposite(Opcode branch) {
+  using enum Opcode;
+  for (const auto& [a, b] : {std::pair(kBeq, kBne), {kBlt, kBge}, {kBltu, kBgeu}}) {
+    if (branch == a || branch == b) return branch == a ? b : a;
+  }
+  throw std::logic_error("not a branch");
+}
+
+}  // namespace
+
+FieldValue field_value(const Issue& issue, unsigned slot) {
+  FieldValue value{.constant = issue.fields[slot]};
+  if (issue.task == nullptr) return value;
+  if (slot == device_slot(issue.unit)) value.buffer = issue.task->buffer;
+  for (const Shift& shift : issue.task->shifts) {
+    if (shift.slot == slot) value.terms = shift.terms;
+  }
+  return value;
+}
+
+void Emitter::issue(const Issue& issue) {
+  if (issue.unit == isa::Unit::kScalar) return scalar(issue);
+  if (issue.task != nullptr && issue.task->table) return for_table(issue, *issue.task->table);
+  isa::CommandInstruction instruction = to_instruction(issue.unit, issue.fields);
+  for (std::size_t i = 0; issue.task != nullptr && i < issue.task->shifts.size(); ++i) {
+    const unsigned slot = issue.task->shifts[i].slot;
+    const auto reg = static_cast<std::uint8_t>(kFirstFieldRegister + i);
+    set(reg, field_value(issue, slot));
+    instruction.fields[slot] = {0, reg};
+  }
+  command(issue, instruction);
+}
+
+void Emitter::command(const Issue& issue, const isa::CommandInstruction& command) {
+  const unsigned slot = device_slot(issue.unit);
+  std::vector<isa::Binding> bindings;
+  if (issue.task != nullptr && issue.task->buffer &&
+      !command.fields[slot].value_or(isa::Operand{}).reg) {
+    bindings.push_back(isa::Binding::buffer(slot, *issue.task->buffer));
+  }
+  builder_.emit(command, bindings);
+}
+
+void Emitter::scalar(const Issue& issue) {
+  if (issue.task == nullptr) {
+    builder_.emit({.opcode = Opcode::kWait,
+                   .value = static_cast<std::int32_t>(issue.fields[isa::kWaitSlot])});
+    return;
+  }
+  for (const ScalarStep& step : issue.task->steps) {
+    if (!step.instruction) {
+      builder_.place(*step.label);
+    } else if (!step.label) {
+      builder_.emit(*step.instruction);
+    } else if (step.instruction->opcode == Opcode::kJal) {
+      builder_.emit(*step.instruction, *step.label);
+    } else {
+      branch(*step.instruction, *step.label);
+    }
+  }
+}
+
+void Emitter::for_table(const Issue& issue, const Table& table) {
+  constexpr std::uint8_t kCursor = kCountRegister;
+  constexpr std::uint8_t kEntry = kTemporaryRegister;
+  constexpr std::uint8_t kEnd = kFirstFieldRegister;
+  constexpr std::uint8_t kBase = kFirstFieldRegister + 1;
+  constexpr std::uint8_t kStepping = kFirstFieldRegister + 2;
+  isa::CommandInstruction instruction = to_instruction(issue.unit, issue.fields);
+  const FieldValue base = field_value(issue, table.slots[0]);
+  for (const unsigned slot : table.slots)
+    instruction.fields[slot] = {issue.fields[slot] - base.constant, kEntry};
+  instruction.fields[table.stepping_slot] = {0, kStepping};
+  set(kBase, base);
+  set(kStepping, field_value(issue, table.stepping_slot));
+  set(kCursor, {.constant = table.address});
+  set(kEnd, {.constant = table.address + 4 * table.entries});
+
+  const isa::Label top = builder_.new_label();
+  const isa::Label next = builder_.new_label();
+  builder_.place(top);
+  builder_.emit({.opcode = Opcode::kLw, .rd = kEntry, .rs = kCursor});
+  advance(kCursor, 4);
+  builder_.emit({.opcode = Opcode::kBlt, .rd = 0, .rs = kEntry}, next);
+  builder_.emit({.opcode = Opcode::kAdd, .rd = kEntry, .rs = kEntry, .rt = kBase});
+  command(issue, instruction);
+  builder_.place(next);
+  advance(kStepping, table.step);
+  builder_.emit({.opcode = Opcode::kBne, .rd = kEnd, .rs = kCursor}, top);
+}
+
+void Emitter::set(std::uint8_t reg, const FieldValue& value) {
+  if (value.buffer) {
+    builder_.emit_address(reg, *value.buffer, value.constant);
+  } else {
+    builder_.emit(
+        {.opcode = Opcode::kLi, .rd = reg, .value = static_cast<std::int32_t>(value.constant)});
+  }
+  for (const Term& term : value.terms) {
+    std::uint8_t addend = term.variable.reg;
+    if (term.scale != 1) {
+      set(kTemporaryRegister, {.constant = static_cast<std::uint32_t>(term.scale)});
+      builder_.emit({.opcode = Opcode::kMul,
+                     .rd = kTemporaryRegister,
+                     .rs = kTemporaryRegister,
+                     .rt = addend});
+      addend = kTemporaryRegister;
+    }
+    builder_.emit({.opcode = Opcode::kAdd, .rd = reg, .rs = reg, .rt = addend});
+  }
+}
+
+void Emitter::advance(std::uint8_t reg, std::int32_t step) {
+  if (step == 0) return;
+  if (isa::fits_signed(step, isa::kImmediateBits)) {
+    builder_.emit({.opcode = Opcode::kAddi, .rd = reg, .rs = reg, .value = step});
+  } else {
+    set(kTemporaryRegister, {.constant = static_cast<std::uint32_t>(step)});
+    builder_.emit({.opcode = Opcode::kAdd, .rd = reg, .rs = reg, .rt = kTemporaryRegister});
+  }
+}
+
+void Emitter::branch(isa::ScalarInstruction condition, isa::Label target) {
+  const isa::Label stay = builder_.new_label();
+  condition.opcode = opposite(condition.opcode);
+  builder_.emit(condition, stay);
+  builder_.emit({.opcode = Opcode::kJal}, target);
+  builder_.place(stay);
+}
+
+}  // namespace minitpu::compiler

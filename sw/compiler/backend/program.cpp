@@ -1,0 +1,146 @@
+#include "compiler/backend/program.h"
+
+#include <fmt/format.h>
+
+#include "compiler/backend/encode.h"
+#include "compiler/backend/registers.h"
+#include "isa/error.h"
+
+namespace minitpu::compiler {
+namespace {
+
+using isa::Opcode;
+
+ScalarStep step(const isa::ScalarInstruction& instruction) { return {instruction}; }
+
+Place place_in(std::size_t buffer, std::int64_t offset, const TensorType& type) {
+  return {static_cast<isa::BufferId>(buffer), offset, offset, offset + type.bytes()};
+}
+
+}  // namespace
+
+Program::Program(const Config& config, GraphLowering lower_graph)
+    : config_(config), lower_graph_(std::move(lower_graph)) {}
+
+void Program::require_room(const std::string& what, const TensorType& type) const {
+  const std::uint64_t bytes = own_buffer_bytes_ + constant_bytes_ + arena_.size();
+  if (bytes <= config_.memory_bytes()) return;
+  throw InputError(
+      fmt::format("with {}, {}, the tensors take {} bytes, but {} has {} MiB of device memory",
+                  what, to_string(type), bytes, config_.name, config_.memory_mib));
+}
+
+std::size_t Program::shared_buffer(std::optional<std::size_t>& index, std::string name,
+                                   Buffer::Role role) {
+  if (!index) {
+    index = buffers_.size();
+    buffers_.push_back({std::move(name), role});
+  }
+  return *index;
+}
+
+Place Program::add_buffer(Buffer buffer) {
+  if (!buffer.over) own_buffer_bytes_ += round_up(buffer.type.bytes(), kBufferAlignment);
+  require_room(fmt::format("'{}'", buffer.name), buffer.type);
+  const Place place = place_in(buffer.over.value_or(buffers_.size()), 0, buffer.type);
+  buffers_.push_back(std::move(buffer));
+  return place;
+}
+
+Place Program::add_constant(const Tensor& tensor) {
+  const std::int64_t bytes = tensor.type.bytes();
+  const std::int64_t offset =
+      round_up(constant_bytes_, bytes < Arena::kAlignment ? config_.axi_bytes : Arena::kAlignment);
+  constant_bytes_ = offset + bytes;
+  require_room("a constant", tensor.type);
+  const std::size_t buffer = shared_buffer(constants_, "_constants", Buffer::Role::kConstant);
+  Bytes& data = buffers_[buffer].data;
+  data.resize(offset);
+  data.insert(data.end(), tensor.data.begin(), tensor.data.end());
+  return place_in(buffer, offset, tensor.type);
+}
+
+Place Program::allocate(const TensorType& type) {
+  const std::int64_t offset = arena_.allocate(type.bytes());
+  require_room("a value in between", type);
+  return place_in(shared_buffer(scratch_, "_scratch", Buffer::Role::kScratch), offset, type);
+}
+
+void Program::release(const Place& allocated) { arena_.release(allocated.lowest); }
+
+// Where there is room, one piece of work starts to load while the one before still computes.
+std::uint32_t Program::take_vmem(std::int64_t bytes) {
+  bytes = round_up(bytes, config_.row_bytes());
+  if (bytes > vmem_bytes()) throw std::logic_error("work was planned for more than VMEM holds");
+  if (next_vmem_ + bytes > vmem_bytes()) next_vmem_ = 0;
+  next_vmem_ += bytes;
+  return static_cast<std::uint32_t>(next_vmem_ - bytes);
+}
+
+Variable Program::load_word(const Place& place, Type type) {
+  const std::uint32_t address = take_vmem(4);
+  const std::uint32_t bytes = isa::byte_size(type);
+  add(isa::LoadCommand{.op = isa::LoadOp::kRead, .dst = address, .bytes = bytes}, place);
+  const std::uint8_t reg = word_register(loop_depth_);
+  tasks_.push_back(
+      {.steps =
+           {step({.opcode = Opcode::kLi, .rd = reg, .value = static_cast<std::int32_t>(address)}),
+            step({.opcode = bytes == 1 ? Opcode::kLbu : Opcode::kLw, .rd = reg, .rs = reg})},
+       .footprints = {walked(false, address, bytes), in_register(true, reg)}});
+  return {reg, ++variables_};
+}
+
+void Program::place(isa::Label label) { tasks_.push_back(make_barrier({{.label = label}})); }
+
+void Program::jump(isa::Label target) {
+  tasks_.push_back(make_barrier({{isa::ScalarInstruction{.opcode = Opcode::kJal}, target}}));
+}
+
+void Program::branch(Opcode opcode, Variable variable, std::int32_t constant, isa::Label target) {
+  const isa::ScalarInstruction compare{
+      .opcode = opcode, .rd = kTemporaryRegister, .rs = variable.reg};
+  tasks_.push_back(
+      make_barrier({step({.opcode = Opcode::kLi, .rd = kTemporaryRegister, .value = constant}),
+                    {compare, target}}));
+}
+
+void Program::repeat(std::int64_t trips, const std::function<void(const Position& trip)>& body) {
+  if (trips <= 1) {
+    if (trips == 1) body(0);
+    return;
+  }
+  if (loop_depth_ == kMaxLoopDepth)
+    throw InputError(fmt::format("the graph needs loops more than {} deep", kMaxLoopDepth));
+  deepest_loop_ = std::max(deepest_loop_, ++loop_depth_);
+  const Variable trip{trip_register(loop_depth_), ++variables_};
+  const isa::Label top = new_label();
+  tasks_.push_back(make_barrier({step({.opcode = Opcode::kLi, .rd = trip.reg}), {.label = top}}));
+  body(trip);
+  tasks_.push_back(
+      make_barrier({step({.opcode = Opcode::kAddi, .rd = trip.reg, .rs = trip.reg, .value = 1})}));
+  branch(Opcode::kBne, trip, static_cast<std::int32_t>(trips), top);
+  --loop_depth_;
+}
+
+void Program::for_pieces(
+    std::int64_t total, std::int64_t piece, std::int64_t unrolled,
+    const std::function<void(const Position& first, std::int64_t size)>& body) {
+  const std::int64_t run = piece * unrolled;
+  repeat(total / run, [&](const Position& trip) {
+    for (std::int64_t first = 0; first < run; first += piece) body(trip * run + first, piece);
+  });
+  for (std::int64_t first = total / run * run; first < total; first += piece)
+    body(first, std::min(piece, total - first));
+}
+
+Executable Program::finish() {
+  if (constants_) buffers_[*constants_].type = {Type::kU8, {constant_bytes_}};
+  if (scratch_) buffers_[*scratch_].type = {Type::kU8, {arena_.size()}};
+  for (Buffer& buffer : buffers_) builder_.add_buffer(std::move(buffer));
+  emit_with_loops(place_semaphores(tasks_), word_register(deepest_loop_), builder_);
+  Executable executable = builder_.finish();
+  executable.config_hash = config_hash(config_);
+  return executable;
+}
+
+}  // namespace minitpu::compiler

@@ -1,0 +1,91 @@
+// A program in the making: its tasks, its memory and its control flow.
+//
+// Tasks mean what they would if they ran one by one. The scheduler overlaps them as far as their
+// footprints allow, across kernels and routines too, but never across a label or a branch.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "compiler/backend/arena.h"
+#include "compiler/backend/task.h"
+#include "compiler/graph.h"
+
+namespace minitpu::compiler {
+
+class Program {
+ public:
+  using GraphLowering =
+      std::function<void(Program&, const Graph&, const Arrays& inputs, const Arrays& outputs)>;
+  Program(const Config& config, GraphLowering lower_graph);
+
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] Tasks& tasks() { return tasks_; }
+  // Appends make_task(config(), arguments...).
+  template <typename... Arguments>
+  Task& add(const Arguments&... arguments) {
+    return tasks_.emplace_back(make_task(config_, arguments...));
+  }
+  // Appends a whole graph, compiled as any other. All arrays are dense. An output that
+  // Graph::output puts over a parameter must have that parameter's place.
+  void run(const Graph& graph, const Arrays& inputs, const Arrays& outputs) {
+    lower_graph_(*this, graph, inputs, outputs);
+  }
+
+  // Device memory. Each throws InputError if the chip has too little.
+  Place add_buffer(Buffer buffer);
+  Place add_constant(const Tensor& tensor);
+  Place allocate(const TensorType& type);
+  void release(const Place& allocated);
+
+  // VMEM for one piece of work, from a whole row on. It lasts until the next call, or the next
+  // load_word() or run(), so ask once for all that the work needs.
+  std::uint32_t take_vmem(std::int64_t bytes);
+  // The most that take_vmem() gives.
+  [[nodiscard]] std::int64_t vmem_bytes() const { return config_.vmem_bytes; }
+
+  // The i32 or bool at a place. It lasts until the next load_word() or run() outside a repeat()
+  // that begins after it.
+  Variable load_word(const Place& place, Type type);
+
+  isa::Label new_label() { return builder_.new_label(); }
+  void place(isa::Label label);
+  void jump(isa::Label target);
+  // Jumps if `variable` and `constant` compare as the opcode asks.
+  void branch(isa::Opcode opcode, Variable variable, std::int32_t constant, isa::Label target);
+
+  // A loop on the scalar unit. `body` is called once. All queues run empty between trips, which
+  // costs some hundred cycles, and a trip may not count on what the one before left in VMEM.
+  void repeat(std::int64_t trips, const std::function<void(const Position& trip)>& body);
+  [[nodiscard]] unsigned loop_depth() const { return loop_depth_; }
+  // Calls `body` for pieces of `piece` that cover 0 to `total`. Beyond `unrolled` pieces, runs of
+  // that many become trips of repeat(), so the time to compile does not grow with `total`.
+  void for_pieces(std::int64_t total, std::int64_t piece, std::int64_t unrolled,
+                  const std::function<void(const Position& first, std::int64_t size)>& body);
+
+  // Encodes the tasks, which have been scheduled. The program is spent afterwards.
+  Executable finish();
+
+ private:
+  void require_room(const std::string& what, const TensorType& type) const;
+  std::size_t shared_buffer(std::optional<std::size_t>& index, std::string name, Buffer::Role role);
+
+  const Config& config_;
+  GraphLowering lower_graph_;
+  Tasks tasks_;
+  isa::ProgramBuilder builder_;
+
+  std::vector<Buffer> buffers_;
+  std::uint64_t own_buffer_bytes_ = 0;  // Of inputs and outputs.
+  std::int64_t constant_bytes_ = 0;
+  std::optional<std::size_t> constants_, scratch_;
+  Arena arena_;
+
+  std::int64_t next_vmem_ = 0;
+  unsigned loop_depth_ = 0;
+  unsigned deepest_loop_ = 0;
+  std::uint32_t variables_ = 0;
+};
+
+}  // namespace minitpu::compiler

@@ -1,0 +1,235 @@
+// Turns indices into the byte offsets of windows.
+#include "compiler/indexing.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "compiler/elements.h"
+#include "compiler/routines/offsets.h"
+#include "compiler/routines/region.h"
+#include "compiler/shapes.h"
+#include "isa/error.h"
+
+namespace minitpu::compiler {
+namespace {
+
+std::string text(Value x) { return to_string(x.type()); }
+std::int64_t rank(Value x) { return std::ssize(x.shape()); }
+
+void require(bool holds, std::string_view operation, const std::function<std::string()>& problem) {
+  if (!holds) throw InputError(fmt::format("{}: {}", operation, problem()));
+}
+
+// Adds up the offsets of windows, one axis at a time.
+class Offsets {
+ public:
+  Offsets(std::string_view operation, Value x, Shape sizes, Shape batch)
+      : operation_(operation), x_(x), sizes_(std::move(sizes)), batch_(std::move(batch)) {
+    const Shape shape = x.shape();
+    require(sizes_.size() == shape.size() &&
+                std::ranges::equal(sizes_, shape,
+                                   [](auto size, auto all) { return size >= 0 && size <= all; }),
+            operation, [&] { return fmt::format("{} has no part of {}", text(x), sizes_); });
+    require(x.type().bytes() <= INT32_MAX, operation,
+            [&] { return fmt::format("{} is too large; the limit is 2 GiB", text(x)); });
+  }
+
+  void add_clamped(std::int64_t axis, Value start) {
+    check_index(start);
+    if (last_start(axis) == 0) return;
+    if (start.element() == Type::kU32) start = minimum(start, last_start(axis));
+    add(axis, minimum(maximum(convert(start, Type::kI32), 0), last_start(axis)));
+  }
+
+  // A start outside the tensor makes the offset negative.
+  void add_checked(std::int64_t axis, Value start) {
+    check_index(start);
+    start = convert(start, Type::kI32);
+    const Value fits = less_equal(bitcast(start, Type::kU32), last_start(axis));
+    fits_ = fits_ ? *fits_ & fits : fits;
+    add(axis, start);
+  }
+
+  void add(std::int64_t axis, Value start) {
+    const std::int64_t stride = dense_strides(x_.shape())[axis] * isa::byte_size(x_.element());
+    const Value term = start * static_cast<double>(stride);
+    sum_ = sum_ ? *sum_ + term : term;
+  }
+
+  [[nodiscard]] Value finish() const {
+    const Value sum = sum_ ? *sum_ : x_.graph->scalar(Type::kI32, 0);
+    return reshape(broadcast(fits_ ? select(*fits_, sum, -1) : sum, batch_), {product(batch_)});
+  }
+
+ private:
+  [[nodiscard]] double last_start(std::int64_t axis) const {
+    return static_cast<double>(x_.shape()[axis] - sizes_[axis]);
+  }
+  void check_index(Value start) const {
+    require(is_integer(start.element()), operation_,
+            [&] { return fmt::format("takes integer indices, not {}", text(start)); });
+  }
+
+  std::string_view operation_;
+  Value x_;
+  Shape sizes_;
+  Shape batch_;
+  std::optional<Value> sum_;
+  std::optional<Value> fits_;
+};
+
+Value slice_offset(std::string_view operation, Value x, const Values& starts, const Shape& sizes) {
+  Offsets offsets(operation, x, sizes, {});
+  require(std::ssize(starts) == rank(x) &&
+              std::ranges::all_of(starts, [](Value start) { return rank(start) == 0; }),
+          operation, [&] { return fmt::format("{} needs {} scalar starts", text(x), rank(x)); });
+  for (std::int64_t axis = 0; axis < rank(x); ++axis) offsets.add_clamped(axis, starts[axis]);
+  return offsets.finish();
+}
+
+// What the dimension numbers of a gather or a scatter say about its tensors.
+struct Indexing {
+  Indexing(std::string_view operation, Value x, Value all_indices, const IndexAxes& axes)
+      : operation(operation), x(x), indices(all_indices), axes(axes) {
+    const Axes dropped = joined(axes.collapsed, axes.operand_batching);
+    if (axes.index_vector == rank(indices))
+      indices = reshape(indices, joined(indices.shape(), {1}));
+    bool fits = are_axes(joined(axes.index_batching, {axes.index_vector}), rank(indices)) &&
+                are_axes(dropped, rank(x)) &&
+                are_axes(joined(axes.indexed, axes.operand_batching), rank(x));
+    if (fits) {
+      batch_axes = other_axes({axes.index_vector}, rank(indices));
+      batch = sizes_along(indices.shape(), batch_axes);
+      kept = other_axes(dropped, rank(x));
+      const std::int64_t stacked_rank = std::ssize(batch) + std::ssize(kept);
+      order = joined(other_axes(axes.window, stacked_rank), axes.window);
+      fits = indices.shape()[axes.index_vector] == std::ssize(axes.indexed) &&
+             axes.window.size() == kept.size() && are_axes(axes.window, stacked_rank) &&
+             sizes_along(x.shape(), axes.operand_batching) ==
+                 sizes_along(indices.shape(), axes.index_batching);
+    }
+    require(fits, operation, [&] {
+      return fmt::format("its axes do not suit {} with indices {}", text(x), text(all_indices));
+    });
+  }
+
+  [[nodiscard]] Value offsets(const Shape& sizes, void (Offsets::*add)(std::int64_t, Value)) const {
+    Offsets offsets(operation, x, sizes, batch);
+    for (std::int64_t i = 0; i < std::ssize(axes.indexed); ++i) {
+      Shape starts(rank(indices));
+      Shape limits = indices.shape();
+      limits[axes.index_vector] = (starts[axes.index_vector] = i) + 1;
+      (offsets.*add)(axes.indexed[i], reshape(slice(indices, starts, limits), batch));
+    }
+    for (std::size_t i = 0; i < axes.operand_batching.size(); ++i) {
+      const std::int64_t axis =
+          std::ranges::find(batch_axes, axes.index_batching[i]) - batch_axes.begin();
+      offsets.add(axes.operand_batching[i], x.graph->iota({Type::kI32, batch}, axis));
+    }
+    return offsets.finish();
+  }
+
+  std::string_view operation;
+  Value x;
+  Value indices;
+  const IndexAxes& axes;
+  Axes batch_axes;  // Of the indices.
+  Shape batch;
+  Axes kept;   // The axes of `x` that windows show.
+  Axes order;  // Of a gather's result or a scatter's updates: those of the batch, then the others.
+};
+
+Value reordered(Value x, const Axes& order) { return order.empty() ? x : transpose(x, order); }
+
+// The combiner as a graph of scalars: the present elements, and then the updates.
+Region trace(const Combiner& combine, const Values& inputs) {
+  RegionBuilder builder(*inputs[0].graph);
+  Values present;
+  Values updates;
+  for (Values* side : {&present, &updates}) {
+    for (const Value x : inputs) side->push_back(builder.argument({x.element(), {}}));
+  }
+  const Values results = combine(present, updates);
+  require(std::ranges::equal(results, present, {}, &Value::type, &Value::type), "scatter",
+          [] { return "the combiner changes the types"; });
+  return builder.finish(results);
+}
+
+}  // namespace
+
+Value dynamic_slice(Value x, const Values& starts, const Shape& sizes) {
+  const Value offset = slice_offset("dynamic_slice", x, starts, sizes);
+  return sizes == x.shape() ? x : reshape(read_windows(x, offset, sizes), sizes);
+}
+
+Value dynamic_update_slice(Value x, Value update, const Values& starts) {
+  constexpr std::string_view kName = "dynamic_update_slice";
+  require(update.element() == x.element(), kName,
+          [&] { return fmt::format("cannot put {} into {}", text(update), text(x)); });
+  const Value offset = slice_offset(kName, x, starts, update.shape());
+  if (update.shape() == x.shape()) return update;
+  return write_windows(x, offset, reshape(update, joined({1}, update.shape())), false);
+}
+
+Value gather(Value x, Value indices, const IndexAxes& axes, const Shape& slice_sizes) {
+  const Indexing indexing("gather", x, indices, axes);
+  const Value offsets = indexing.offsets(slice_sizes, &Offsets::add_clamped);
+  const Shape dropped = sizes_along(slice_sizes, other_axes(indexing.kept, rank(x)));
+  require(std::ranges::all_of(dropped, [](auto size) { return size <= 1; }), "gather", [&] {
+    return fmt::format("slices of {} cannot lose axes {}", slice_sizes, axes.collapsed);
+  });
+  const Shape shape = joined(indexing.batch, sizes_along(slice_sizes, indexing.kept));
+  const Value stack = product(slice_sizes) == 0
+                          ? broadcast(x.graph->scalar(x.element(), 0), shape)
+                          : reshape(read_windows(x, offsets, slice_sizes), shape);
+  Axes inverse(shape.size());
+  for (std::size_t i = 0; i < shape.size(); ++i) inverse[indexing.order[i]] = i;
+  return reordered(stack, inverse);
+}
+
+Values scatter(const Values& inputs, Value indices, const Values& updates, const IndexAxes& axes,
+               const Combiner& combine, bool unique) {
+  require(!inputs.empty() && inputs.size() == updates.size(), "scatter",
+          [] { return "takes as many updates as inputs, and one at least"; });
+  const Value x = inputs[0];
+  const Indexing indexing("scatter", x, indices, axes);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Shape shape = updates[i].shape();
+    require(inputs[i].shape() == x.shape() &&
+                updates[i].type() == TensorType{inputs[i].element(), updates[0].shape()} &&
+                shape.size() == indexing.order.size() &&
+                sizes_along(shape, other_axes(axes.window, std::ssize(shape))) == indexing.batch,
+            "scatter", [&] {
+              return fmt::format("cannot put {} into {} at indices {}", text(updates[i]),
+                                 text(inputs[i]), text(indices));
+            });
+  }
+  if (x.type().elements() == 0 || updates[0].type().elements() == 0) return inputs;
+
+  Shape sizes(rank(x), 1);
+  for (std::size_t i = 0; i < axes.window.size(); ++i)
+    sizes[indexing.kept[i]] = updates[0].shape()[axes.window[i]];
+  const Value offsets = indexing.offsets(sizes, &Offsets::add_checked);
+  Values windows;
+  for (const Value update : updates)
+    windows.push_back(reshape(reordered(update, indexing.order), joined(offsets.shape(), sizes)));
+
+  const Graph combiner = trace(combine, inputs).graph;
+  const NodeId result = combiner.outputs()[0].node;
+  const Node& last = combiner[result];
+  if (inputs.size() == 1 && result == 1) return {write_windows(x, offsets, windows[0], true)};
+  if (unique || product(indexing.batch) == product(sizes_along(x.shape(), axes.operand_batching)))
+    return combine_windows_at_once(inputs, offsets, windows, combine);
+  const bool never_straddle = std::ranges::all_of(axes.indexed, [&](std::int64_t axis) {
+    return sizes[axis] == 1 || sizes[axis] == x.shape()[axis];
+  });
+  if (inputs.size() == 1 && never_straddle && can_accumulate(last.op) &&
+      std::ranges::is_permutation(last.operands, std::array{0, 1})) {
+    return {accumulate_windows(x, offsets, windows[0], last.op)};
+  }
+  return combine_windows_in_turn(inputs, offsets, windows, combine);
+}
+
+}  // namespace minitpu::compiler
