@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "isa/error.h"
+#include "model/pod.h"
 
 namespace minitpu::sim {
 namespace {
@@ -110,7 +111,7 @@ std::string Checker::model_ending(Unit unit) {
     goes_on = goes_on || units_[queue].started > units_[queue].finished ||
               model_.start_command(static_cast<Unit>(queue));
   }
-  return goes_on ? "goes on" : model_.listing().describe(model_.waiters());
+  return goes_on ? "goes on" : "deadlock:" + model_.listing().describe(model_.waiters());
 }
 
 void Checker::ended(const Ending& ending) {
@@ -118,7 +119,7 @@ void Checker::ended(const Ending& ending) {
   if (ending.trap.cause == Cause::kStopped) throw RunError(listing.describe(ending.trap));
   std::string rtl;
   if (ending.trap.cause == Cause::kDeadlock) {
-    rtl = listing.describe(ending.waiters);
+    rtl = "deadlock:" + listing.describe(ending.waiters);
   } else if (ending.trap.cause != Cause::kNone) {
     rtl = listing.describe(ending.trap);
   }
@@ -126,7 +127,8 @@ void Checker::ended(const Ending& ending) {
     fail(fmt::format("the run ends differently\n  RTL: {}\n  model: {}", rtl.empty() ? "halt" : rtl,
                      model.empty() ? "halt" : model));
   }
-  if (const std::optional<std::string> race = model_.race_report()) throw RunError(*race);
+  if (const std::optional<std::string> race = model::find_race(std::array{&model_}))
+    throw RunError(*race);
   if (!rtl.empty()) throw RunError(fmt::format("cycle {}: {}", cycle_, rtl));
 }
 
@@ -153,8 +155,9 @@ void Checker::fail(Unit unit, std::uint64_t command, const std::string& what) {
 
 void Checker::fail(const std::string& what) {
   model_.observe(nullptr);
-  model_.run_to_end(kRaceSearchInstructions);
-  if (const std::optional<std::string> race = model_.race_report()) throw RunError(*race);
+  model_.advance(kRaceSearchInstructions);
+  if (const std::optional<std::string> race = model::find_race(std::array{&model_}))
+    throw RunError(*race);
   throw MismatchError(fmt::format("mismatch on chip 0 at cycle {}: {}", cycle_, what));
 }
 

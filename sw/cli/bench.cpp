@@ -1,7 +1,6 @@
 #include "cli/bench.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 #include <charconv>
@@ -84,8 +83,7 @@ BenchResult run_benchmark(std::string_view name, Device& device, std::uint64_t s
     if (benchmark.runs_on(config)) return benchmark.run(device, seed);
     throw InputError(fmt::format("{}: {} has no HBM2", name, config.name));
   }
-  throw InputError(fmt::format("{}: no such benchmark; there are {}", name,
-                               fmt::join(benchmark_names(config), ", ")));
+  throw InputError(fmt::format("{}: no such benchmark; `minitpu bench --list` names them", name));
 }
 
 }  // namespace minitpu::cli

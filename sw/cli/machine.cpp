@@ -7,11 +7,21 @@
 #include "isa/executable_file.h"
 
 namespace minitpu::cli {
+namespace {
+
+void add_counters(Report& report, const std::string& prefix, const RunStats& stats) {
+  for (unsigned i = 0; i < isa::kCounterCount; ++i) {
+    report.entries.push_back(
+        {fmt::format("{}/counters/{}", prefix, isa::kCounterNames[i]), stats.counters[i]});
+  }
+}
+
+}  // namespace
 
 Machine::Machine(const MachineOptions& options)
     : options_(options),
       config_(load_config(options.config)),
-      topology_(Topology::parse(options.topology)) {
+      topology_(options.topology.empty() ? Topology() : Topology::parse(options.topology)) {
   check_pod(config_, topology_, options_);
   if (options.waves.empty()) return;
   if (!is_rtl()) throw InputError("--waves needs --backend rtl: the model has no signals");
@@ -69,6 +79,22 @@ void Machine::add_figures(Report& report, const std::string& prefix, std::uint64
 }
 
 void Machine::describe_run(Report& report, const Executable& executable,
+                           std::span<const RunStats> chips) const {
+  const RunStats total = combine(chips);
+  describe_run(report, executable, total);
+  if (chips.size() == 1) return;
+  report.entries.push_back({"/topology", topology_.text()});
+  if (!is_rtl()) return;
+  for (unsigned chip = 0; chip < chips.size(); ++chip) {
+    add_counters(report, fmt::format("/chips/{}", chip), chips[chip]);
+  }
+  report.add_row("ICI", fmt::format("{} words, {} damaged frames, {} replays",
+                                    with_commas(total[isa::Counter::kIciWords]),
+                                    with_commas(total[isa::Counter::kIciErrors]),
+                                    with_commas(total[isa::Counter::kIciReplays])));
+}
+
+void Machine::describe_run(Report& report, const Executable& executable,
                            const RunStats& stats) const {
   const std::uint64_t cycles = stats[isa::Counter::kCycles];
   add_figures(report, "", executable.useful_macs, cycles, stats.checked_writes);
@@ -76,10 +102,7 @@ void Machine::describe_run(Report& report, const Executable& executable,
     report.add_row("cycles", "none: the model is untimed");
     return;
   }
-  for (unsigned i = 0; i < isa::kCounterCount; ++i) {
-    report.entries.push_back(
-        {fmt::format("/counters/{}", isa::kCounterNames[i]), stats.counters[i]});
-  }
+  add_counters(report, "", stats);
   report.add_row("cycles", with_commas(cycles));
   const std::uint64_t first_mark = stats[isa::Counter::kMark0];
   if (const std::uint64_t second_mark = stats[isa::Counter::kMark1]; second_mark > first_mark) {

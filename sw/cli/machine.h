@@ -13,7 +13,7 @@ namespace minitpu::cli {
 // The options that every command which runs something shares.
 struct MachineOptions : PodOptions {
   std::string config = "base";
-  std::string topology = "1x1";
+  std::string topology;  // If empty, one chip.
 };
 
 // The pod that the options choose; as a Device, its first chip alone. It starts on first use, so
@@ -29,6 +29,7 @@ class Machine : public Device {
 
   Pod& pod();
   [[nodiscard]] Topology topology() const { return topology_; }
+  [[nodiscard]] const MachineOptions& options() const { return options_; }
   [[nodiscard]] std::uint32_t seed() const { return options_.seed; }
   [[nodiscard]] bool is_rtl() const { return options_.backend == "rtl"; }
   [[nodiscard]] std::string description() const;
@@ -42,6 +43,9 @@ class Machine : public Device {
                    std::uint64_t cycles, std::uint64_t checked_writes) const;
   // Adds those figures, the counters and their text.
   void describe_run(Report& report, const Executable& executable, const RunStats& stats) const;
+  // The same for all chips together, and each chip's counters.
+  void describe_run(Report& report, const Executable& executable,
+                    std::span<const RunStats> chips) const;
 
  private:
   MachineOptions options_;

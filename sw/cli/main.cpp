@@ -46,6 +46,8 @@ CLI::App& add_machine_command(CLI::App& app, Arguments& arguments, const std::st
                  "The checked RTL or the untimed golden model (default: rtl)")
       ->check(CLI::IsMember({"rtl", "model"}))
       ->option_text("rtl|model");
+  sub.add_option("--topology", options.topology, "The pod, up to 8x8 chips (default: one chip)")
+      ->option_text("XxY");
   sub.add_option("--seed", options.seed, "Picks the power-up state and random inputs (default: 1)")
       ->option_text("N");
   sub.add_option("--waves", options.waves, "Records every signal for GTKWave")

@@ -101,13 +101,37 @@ std::vector<Port> bind(const Executable& executable, const std::string& program,
   return ports;
 }
 
-Tensor read_input(const Port& port) {
+// The type of a file that holds one tensor for each chip.
+TensorType stacked(TensorType type, unsigned chips) {
+  if (chips > 1) type.shape.insert(type.shape.begin(), chips);
+  return type;
+}
+
+// Adds an input to each chip's: its own slice of the file, or the whole file for all alike.
+void read_input(const Port& port, std::vector<std::vector<Tensor>>& by_chip) {
+  const TensorType& type = port.buffer->type;
+  const TensorType all = stacked(type, by_chip.size());
   NpyFile file(*port.path);
-  if (file.shape() != port.buffer->type.shape) {
-    throw InputError(fmt::format("{}: its shape is [{}], but the program takes {}", *port.path,
-                                 fmt::join(file.shape(), ","), port.description()));
+  if (file.shape() != type.shape && file.shape() != all.shape) {
+    throw InputError(fmt::format("{}: its shape is [{}], but the program takes {}{}", *port.path,
+                                 fmt::join(file.shape(), ","), port.description(),
+                                 all == type ? "" : ", or by chip " + type_text(all)));
   }
-  return std::move(file).read(port.buffer->type.element);
+  const std::int64_t step = file.shape() == type.shape ? 0 : type.bytes();
+  const Bytes data = std::move(file).read(type.element).data;
+  for (std::int64_t chip = 0; chip < std::ssize(by_chip); ++chip) {
+    const auto first = data.begin() + chip * step;
+    by_chip[chip].push_back({type, {first, first + type.bytes()}});
+  }
+}
+
+Tensor stacked_output(const std::vector<RunResult>& chips, std::size_t output) {
+  Tensor all{stacked(chips[0].outputs[output].type, chips.size())};
+  for (const RunResult& chip : chips) {
+    const Bytes& data = chip.outputs[output].data;
+    all.data.insert(all.data.end(), data.begin(), data.end());
+  }
+  return all;
 }
 
 std::string first_elements(const Tensor& tensor) {
@@ -139,28 +163,36 @@ Report run_command(Machine& machine, const std::string& program,
     if (port.path) paths.push_back(*port.path);
   }
   require_writable(paths);
-  std::vector<Tensor> tensors;
+  const unsigned chips = machine.topology().chips();
+  std::vector<std::vector<Tensor>> tensors(chips);
   for (const Port& port : bind(executable, program, Role::kInput, inputs)) {
-    tensors.push_back(read_input(port));
+    read_input(port, tensors);
   }
 
-  RunResult result;
+  std::vector<RunResult> by_chip;
   try {
-    result = run(machine, executable, tensors);
+    by_chip = run(machine.pod(), executable, tensors);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", program, error.what()));
   }
 
-  Report report{.text = fmt::format("Ran {} on {}.\n", program, machine.description())};
+  Report report{.text = fmt::format("Ran {} on {}{}.\n", program, machine.description(),
+                                    chips > 1 ? ", as a pod of " + machine.topology().text() : "")};
   std::vector<OutputFile> files;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Port& port = results[i];
-    if (port.path) files.push_back({*port.path, encode_npy(result.outputs[i])});
-    report.add_row(port.description(),
-                   port.path ? "written to " + *port.path : first_elements(result.outputs[i]));
+    if (port.path) {
+      files.push_back({*port.path, encode_npy(stacked_output(by_chip, i))});
+      report.add_row(port.description(), "written to " + *port.path);
+      continue;
+    }
+    for (unsigned chip = 0; chip < chips; ++chip) {
+      report.add_row(port.description() + (chips > 1 ? fmt::format(", chip {}", chip) : ""),
+                     first_elements(by_chip[chip].outputs[i]));
+    }
   }
   write_files(files);
-  machine.describe_run(report, executable, result.stats);
+  machine.describe_run(report, executable, stats_of(by_chip));
   return report;
 }
 

@@ -1,7 +1,7 @@
 // `minitpu bench`: runs the benchmarks of cli/bench.h and lays out their results.
 #include <fmt/format.h>
 
-#include "cli/bench.h"
+#include "cli/bench_pod.h"
 #include "cli/commands.h"
 
 namespace minitpu::cli {
@@ -40,14 +40,25 @@ void add_result(Report& report, const Machine& machine, const std::string& name,
   }
 }
 
+std::vector<std::string> all_names(const Config& config) {
+  std::vector<std::string> names = benchmark_names(config);
+  for (const std::string& name : pod_benchmark_names(config)) names.push_back(name);
+  return names;
+}
+
+BenchResult run_any(const std::string& name, Machine& machine) {
+  const std::optional<BenchResult> on_pod = run_pod_benchmark(name, machine.options());
+  return on_pod ? *on_pod : run_benchmark(name, machine, machine.seed());
+}
+
 }  // namespace
 
 Report bench_command(Machine& machine, const std::optional<std::string>& name) {
   Report report{.text = fmt::format("On {}, with every result checked:\n", machine.description())};
   report.text += table_row("benchmark", "cycles", "bound", "efficiency", "MXU", "work");
   BenchResult total;
-  for (const std::string& each : name ? std::vector{*name} : benchmark_names(machine.config())) {
-    const BenchResult result = run_benchmark(each, machine, machine.seed());
+  for (const std::string& each : name ? std::vector{*name} : all_names(machine.config())) {
+    const BenchResult result = run_any(each, machine);
     add_result(report, machine, each, result, name ? "" : "/benchmarks/" + each);
     total.useful_macs += result.useful_macs;
     total.cycles += result.cycles;
@@ -59,7 +70,7 @@ Report bench_command(Machine& machine, const std::optional<std::string>& name) {
 
 Report list_benchmarks(const Machine& machine) {
   Report report;
-  for (const std::string& name : benchmark_names(machine.config())) {
+  for (const std::string& name : all_names(machine.config())) {
     report.text += name + "\n";
     report.entries.push_back({"/names/-", name});
   }

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "isa/error.h"
-#include "isa/topology.h"
 #include "model/engines.h"
+#include "model/ici.h"
 
 namespace minitpu::model {
 namespace {
@@ -15,6 +15,8 @@ using isa::Cause;
 using isa::Opcode;
 using isa::Sync;
 using isa::Unit;
+
+constexpr unsigned kWorkBetweenPulses = 1024;  // Instructions and accesses.
 
 std::span<const std::uint8_t> read_code(const Memory& memory, std::uint32_t base,
                                         std::uint32_t bytes) {
@@ -27,30 +29,14 @@ std::span<const std::uint8_t> read_code(const Memory& memory, std::uint32_t base
   return memory.read(base, bytes);
 }
 
-void execute_command(Unit unit, const isa::Fields& fields, Storage& storage) {
-  switch (unit) {
-    case Unit::kMxu:
-      execute(isa::MxuCommand::unpack(fields), storage);
-      break;
-    case Unit::kVector:
-      execute(isa::VectorCommand::unpack(fields), storage);
-      break;
-    case Unit::kLoad:
-      execute(isa::LoadCommand::unpack(fields), storage);
-      break;
-    case Unit::kStore:
-      execute(isa::StoreCommand::unpack(fields), storage);
-      break;
-    default:
-      if (isa::IciCommand::unpack(fields).op == isa::IciOp::kSend) throw Fault{Cause::kBadRoute};
-  }
-}
-
 }  // namespace
 
-Core::Core(const Config& config, Memory& memory, std::uint32_t code_base, std::uint32_t code_bytes)
-    : storage_(config, memory, *this),
-      listing_(config, read_code(memory, code_base, code_bytes)),
+Core::Core(const Config& config, Memory& memory, std::uint32_t code_base, std::uint32_t code_bytes,
+           const Place& place)
+    : place_(place),
+      storage_(config, memory, *this),
+      listing_(config, read_code(memory, code_base, code_bytes),
+               place.topology.chips() > 1 ? std::optional(place.chip) : std::nullopt),
       races_(config, listing_, code_base, code_bytes),
       semaphores_(config.semaphores) {}
 
@@ -81,7 +67,7 @@ bool Core::step(const isa::ScalarInstruction& instruction, std::uint32_t next_pc
     if (!isa::sync_fits(storage_.config(), instruction.value)) throw Fault{Cause::kBadField};
     const Sync sync = Sync::unpack(instruction.value);
     if (instruction.opcode == Opcode::kSignal) {
-      semaphores_[sync.semaphore] += sync.count;
+      signal(sync);
       races_.scalar_signal(sync);
     } else {
       if (semaphores_[sync.semaphore] < sync.count) return false;
@@ -90,7 +76,7 @@ bool Core::step(const isa::ScalarInstruction& instruction, std::uint32_t next_pc
     }
   }
   ScalarEffect effect = execute(instruction, pc_, registers_, storage_);
-  if (instruction.opcode == Opcode::kPod) effect.result = Topology().pod_word(0);
+  if (instruction.opcode == Opcode::kPod) effect.result = place_.topology.pod_word(place_.chip);
   if (effect.result && instruction.rd != 0) {
     registers_[instruction.rd] = *effect.result;
     if (observer_ != nullptr) {
@@ -146,7 +132,7 @@ bool Core::start_command(Unit unit) {
   running_ = unit;
   races_.start_command(unit, command.pc, command.fields, command.issuer);
   try {
-    execute_command(unit, command.fields, storage_);
+    execute_command(unit, command, queue.finished + queue.started);
   } catch (const Fault& fault) {
     traps_[index(unit)] = {fault.cause, unit, command.pc};
     queue.faulting = queue.finished + queue.started - 1;
@@ -154,12 +140,36 @@ bool Core::start_command(Unit unit) {
   return true;
 }
 
+void Core::execute_command(Unit unit, const Command& command, std::uint64_t number) {
+  switch (unit) {
+    case Unit::kMxu:
+      execute(isa::MxuCommand::unpack(command.fields), storage_);
+      break;
+    case Unit::kVector:
+      execute(isa::VectorCommand::unpack(command.fields), storage_);
+      break;
+    case Unit::kLoad:
+      execute(isa::LoadCommand::unpack(command.fields), storage_);
+      break;
+    case Unit::kStore:
+      execute(isa::StoreCommand::unpack(command.fields), storage_);
+      break;
+    default: {
+      const Send send{{place_.chip, port_index(unit), static_cast<std::uint32_t>(number)},
+                      races_.order().time(),
+                      command.pc,
+                      isa::IciCommand::unpack(command.fields)};
+      execute(send, place_.topology, storage_,
+              [&](Message message) { place_.surroundings->post(std::move(message)); });
+    }
+  }
+}
+
 bool Core::finish_command(Unit unit) {
   Queue& queue = queues_[index(unit)];
   if (queue.started == 0 || queue.finished == queue.faulting) return false;
   for (const unsigned slot : {isa::kSignalSlot, isa::kSignal2Slot}) {
-    const Sync sync = Sync::unpack(queue.commands.front().fields[slot]);
-    semaphores_[sync.semaphore] += sync.count;
+    signal(Sync::unpack(queue.commands.front().fields[slot]));
   }
   queue.commands.pop_front();
   --queue.started;
@@ -167,32 +177,44 @@ bool Core::finish_command(Unit unit) {
   return true;
 }
 
-bool Core::run_to_end(std::uint64_t instruction_limit) {
+bool Core::advance(std::uint64_t instruction_limit) {
+  const unsigned units = isa::unit_count(storage_.config());
+  bool moved = false;
   for (bool progress = true; progress && first_trap() == nullptr && instruction_limit > 0;) {
     progress = false;
     // Commands run as soon as they can, so that traps come in program order where possible.
-    for (unsigned queue = 1; queue < isa::kUnitCount; ++queue) {
+    for (unsigned queue = 1; queue < units; ++queue) {
+      if (queues_[queue].commands.empty()) continue;
       const auto unit = static_cast<Unit>(queue);
       while (finish_command(unit) || start_command(unit)) progress = true;
     }
     if (!progress && step_scalar()) {
       progress = true;
       --instruction_limit;
+      ++instructions_;
+      count_work();
     }
+    moved = moved || progress;
   }
-  return instruction_limit > 0;
+  return moved;
+}
+
+void Core::receive(const Message& message) {
+  running_.reset();
+  races_.start_message(message);
+  storage_.write(Space::kVmem, message.address, message.data);
+}
+
+void Core::count_work() {
+  if (++work_ % kWorkBetweenPulses == 0 && place_.surroundings != nullptr) {
+    place_.surroundings->pulse();
+  }
 }
 
 const Trap* Core::first_trap() const {
   const auto* found =
       std::ranges::find_if(traps_, [](const Trap& trap) { return trap.cause != Cause::kNone; });
   return found == traps_.end() ? nullptr : found;
-}
-
-void Core::check_outcome() {
-  if (const std::optional<std::string> race = race_report()) throw RunError(*race);
-  if (const Trap* trap = first_trap()) throw RunError(listing_.describe(*trap));
-  if (!halted_) throw RunError(listing_.describe(waiters()));
 }
 
 std::vector<Waiter> Core::waiters() const {
@@ -217,11 +239,13 @@ std::optional<std::uint32_t> Core::command_pc(Unit unit, std::uint64_t number) c
 
 void Core::on_read(Space space, std::uint64_t address, std::size_t bytes) {
   races_.read(space, address, bytes);
+  count_work();
 }
 
 void Core::on_write(Space space, std::uint64_t address, std::span<const std::uint8_t> data) {
   races_.write(space, address, data.size());
-  if (observer_ != nullptr) observer_->on_write(running_, space, address, data);
+  if (observer_ != nullptr && running_) observer_->on_write(*running_, space, address, data);
+  count_work();
 }
 
 }  // namespace minitpu::model

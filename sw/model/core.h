@@ -20,36 +20,55 @@ class WriteObserver {
                         std::span<const std::uint8_t> data) = 0;
 };
 
+// The rest of a pod, as a core sees it.
+class Surroundings {
+ public:
+  virtual ~Surroundings() = default;
+  virtual void post(Message message) = 0;
+  // Called after every so much work, in the middle of a long command too. It may throw.
+  virtual void pulse() {}
+};
+
+struct Place {
+  Topology topology;
+  unsigned chip = 0;
+  Surroundings* surroundings = nullptr;  // A chip alone needs none.
+};
+
 // The golden model of one run on one TensorCore. It is untimed: a caller may advance the units in
-// any order, as the checker does to follow the RTL, or leave that to run_to_end().
+// any order, as the checker does to follow the RTL, or leave that to advance().
 class Core : private AccessListener {
  public:
   // Throws InputError if the code is misplaced.
-  Core(const Config& config, Memory& memory, std::uint32_t code_base, std::uint32_t code_bytes);
+  Core(const Config& config, Memory& memory, std::uint32_t code_base, std::uint32_t code_bytes,
+       const Place& place = {});
 
   // Each returns false if the unit is blocked, has nothing to do, or is held by its trap.
   bool step_scalar();
   bool start_command(isa::Unit unit);   // Takes its waits and makes all its writes.
   bool finish_command(isa::Unit unit);  // Signals for the oldest started command.
 
-  // Goes on until the first trap, a deadlock or `halt`, or for that many scalar instructions.
-  // Returns false if that limit stopped it.
-  bool run_to_end(std::uint64_t instruction_limit = UINT64_MAX);
+  // Goes on until the first trap, until all units wait or `halt`, or for that many scalar
+  // instructions. Returns false if nothing could move.
+  bool advance(std::uint64_t instruction_limit = UINT64_MAX);
+
+  // Takes in another chip's message. The remote signal of an end is left to a call of signal().
+  void receive(const Message& message);
+  void signal(isa::Sync sync) { semaphores_[sync.semaphore] += sync.count; }
 
   [[nodiscard]] bool halted() const { return halted_; }
   [[nodiscard]] std::uint32_t scalar_pc() const { return pc_; }
   [[nodiscard]] const Trap& trap(isa::Unit unit) const { return traps_[index(unit)]; }
+  [[nodiscard]] const Trap* first_trap() const;
+  [[nodiscard]] unsigned chip() const { return place_.chip; }
+  [[nodiscard]] std::uint64_t instructions() const { return instructions_; }
   [[nodiscard]] std::vector<Waiter> waiters() const;
   [[nodiscard]] const Listing& listing() const { return listing_; }
 
   // The PC of a queue's command, counted from 0, if it was issued and has not finished.
   [[nodiscard]] std::optional<std::uint32_t> command_pc(isa::Unit unit, std::uint64_t number) const;
 
-  // A race, or a read of something undefined, in the run so far.
-  std::optional<std::string> race_report() { return races_.report(); }
-  // After run_to_end(): throws RunError unless the run halted with no race.
-  void check_outcome();
-
+  RaceDetector& races() { return races_; }
   void observe(WriteObserver* observer) { observer_ = observer; }
 
  private:
@@ -66,13 +85,15 @@ class Core : private AccessListener {
   };
 
   bool step(const isa::ScalarInstruction& instruction, std::uint32_t next_pc);
+  void execute_command(isa::Unit unit, const Command& command, std::uint64_t number);
   bool issue(const isa::CommandInstruction& command, const isa::Decoded& decoded);
   [[nodiscard]] std::optional<std::uint32_t> unmet_wait(const isa::Fields& fields) const;
-  [[nodiscard]] const Trap* first_trap() const;
+  void count_work();
 
   void on_read(Space space, std::uint64_t address, std::size_t bytes) override;
   void on_write(Space space, std::uint64_t address, std::span<const std::uint8_t> data) override;
 
+  Place place_;
   Storage storage_;
   Listing listing_;
   RaceDetector races_;
@@ -83,7 +104,9 @@ class Core : private AccessListener {
   std::vector<std::uint32_t> semaphores_;
   std::array<Queue, isa::kUnitCount> queues_;
   std::array<Trap, isa::kUnitCount> traps_;
-  isa::Unit running_ = isa::Unit::kScalar;
+  std::optional<isa::Unit> running_;  // None while a message is written.
+  std::uint64_t instructions_ = 0;
+  unsigned work_ = 0;
 };
 
 }  // namespace minitpu::model

@@ -9,8 +9,11 @@
 
 namespace minitpu::model {
 
-Listing::Listing(const Config& config, std::span<const std::uint8_t> code)
-    : words_(code.size() / 4), units_(isa::unit_count(config)) {
+Listing::Listing(const Config& config, std::span<const std::uint8_t> code,
+                 std::optional<unsigned> chip)
+    : words_(code.size() / 4),
+      units_(isa::unit_count(config)),
+      owner_(chip ? fmt::format("chip {}'s ", *chip) : "") {
   if (!words_.empty()) std::memcpy(words_.data(), code.data(), 4 * words_.size());
 }
 
@@ -26,15 +29,18 @@ std::string Listing::describe(isa::Unit unit, std::uint32_t pc) const {
   } else if (pc / 4 < words_.size()) {
     text = fmt::format(".word {:#010x}", words_[pc / 4]);
   }
-  return fmt::format("{} at PC {:#x} ({})", name(unit), pc, text);
+  return fmt::format("{}{} at PC {:#x} ({})", owner_, name(unit), pc, text);
 }
 
 std::string Listing::describe(const Trap& trap) const {
+  if (trap.cause == isa::Cause::kDeadLink) {
+    return fmt::format("trap: dead_link at {}{} port", owner_, name(trap.unit));
+  }
   return fmt::format("trap: {} in {}", name(trap.cause), describe(trap.unit, trap.pc));
 }
 
 std::string Listing::describe(const std::vector<Waiter>& deadlock) const {
-  std::string text = "deadlock:";
+  std::string text;
   for (const Waiter& waiter : deadlock) {
     text += fmt::format("\n  {} waits for ", describe(waiter.unit, waiter.pc));
     const isa::Decoded decoded = at(waiter.pc);

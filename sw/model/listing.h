@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,18 +30,23 @@ struct Waiter {
 // A program's code, and the reports that quote it.
 class Listing {
  public:
-  Listing(const Config& config, std::span<const std::uint8_t> code);
+  // Reports name the chip, if there is one.
+  Listing(const Config& config, std::span<const std::uint8_t> code, std::optional<unsigned> chip);
 
   [[nodiscard]] isa::Decoded at(std::uint32_t pc) const;
 
   // Such as "load at PC 0x10 (load.read dst=64, bytes=8)".
   [[nodiscard]] std::string describe(isa::Unit unit, std::uint32_t pc) const;
   [[nodiscard]] std::string describe(const Trap& trap) const;
+  // This chip's lines in the report of a deadlock, each after a line break.
   [[nodiscard]] std::string describe(const std::vector<Waiter>& deadlock) const;
+  // "chip 3's ", or nothing.
+  [[nodiscard]] const std::string& owner() const { return owner_; }
 
  private:
   std::vector<std::uint32_t> words_;
   unsigned units_;
+  std::string owner_;
 };
 
 }  // namespace minitpu::model

@@ -9,6 +9,8 @@ namespace {
 
 using isa::Unit;
 
+constexpr Track kScalar = index(Unit::kScalar);
+constexpr Track kLoad = index(Unit::kLoad);
 constexpr std::uint32_t kMemoryBlockBytes = 1024;
 
 }  // namespace
@@ -34,11 +36,11 @@ void RaceDetector::begin(Unit unit, std::uint32_t pc, std::uint32_t issuer) {
 
 void RaceDetector::wait(isa::Sync sync) {
   if (sync.count == 0) return;
-  const FirstWait first = waiters_[sync.semaphore].value_or(FirstWait{step_.unit, pc_});
+  const FirstWait first = waiters_[sync.semaphore].value_or(FirstWait{step_.track, pc_});
   waiters_[sync.semaphore] = first;
-  if (first.unit != step_.unit) {
+  if (first.track != step_.track) {
     complain("race", fmt::format("waits on s{}, as does {}; a semaphore has one waiter",
-                                 sync.semaphore, listing_.describe(first.unit, first.pc)));
+                                 sync.semaphore, describe({{first.track}, first.pc})));
   }
   order_.wait(sync);
 }
@@ -49,7 +51,7 @@ void RaceDetector::scalar_wait(std::uint32_t pc, isa::Sync sync) {
 }
 
 void RaceDetector::scalar_signal(isa::Sync sync) {
-  order_.signal(Unit::kScalar, sync);
+  order_.signal(step_, sync);
   begin(Unit::kScalar, pc_, 0);
 }
 
@@ -59,7 +61,7 @@ std::uint32_t RaceDetector::issue() {
 }
 
 void RaceDetector::start_scalar(std::uint32_t pc) {
-  step_ = {Unit::kScalar, static_cast<std::uint32_t>(pcs_[index(Unit::kScalar)].size())};
+  step_ = {kScalar, static_cast<std::uint32_t>(pcs_[kScalar].size())};
   pc_ = pc;
 }
 
@@ -68,8 +70,13 @@ void RaceDetector::start_command(Unit unit, std::uint32_t pc, const isa::Fields&
   begin(unit, pc, issuer);
   wait(isa::Sync::unpack(fields[isa::kWaitSlot]));
   wait(isa::Sync::unpack(fields[isa::kWait2Slot]));
-  order_.signal(unit, isa::Sync::unpack(fields[isa::kSignalSlot]));
-  order_.signal(unit, isa::Sync::unpack(fields[isa::kSignal2Slot]));
+  order_.signal(step_, isa::Sync::unpack(fields[isa::kSignalSlot]));
+  order_.signal(step_, isa::Sync::unpack(fields[isa::kSignal2Slot]));
+}
+
+void RaceDetector::start_message(const Message& message) {
+  step_ = order_.arrive(message.send);
+  if (message.is_end()) order_.signal(step_, isa::Sync::unpack(message.send.command.remote_signal));
 }
 
 void RaceDetector::read(Space space, std::uint64_t address, std::size_t bytes) {
@@ -85,13 +92,13 @@ void RaceDetector::read(Space space, std::uint64_t address, std::size_t bytes) {
       if (space == Space::kVmem && !complaint_) {
         complain("undefined", fmt::format("reads VMEM {:#x} before any write to it", at));
       }
-    } else if (history.write.unit != step_.unit) {
+    } else if (history.write.track != step_.track) {
       conflict(history.write, true, history, space, at, false);
-    } else if (history.write.number == step_.number && step_.unit != Unit::kScalar && !complaint_) {
+    } else if (history.write.number == step_.number && step_.track != kScalar && !complaint_) {
       complain("race", fmt::format("reads its own result at {} {:#x}", name(space), at));
     }
-    history.reads[index(step_.unit)] = step_.number;
-    if (step_.unit == Unit::kScalar) history.scalar_pc = pc_;
+    history.reads[step_.track] = step_.number;
+    if (step_.track == kScalar) history.scalar_pc = pc_;
   });
 }
 
@@ -106,12 +113,12 @@ void RaceDetector::write(Space space, std::uint64_t address, std::size_t bytes) 
     complain("race", "writes over the running program");
   }
   shadow(space).update(address, bytes, true, [&](std::uint64_t at, History& history) {
-    if (history.write.unit != step_.unit) conflict(history.write, true, history, space, at, true);
+    if (history.write.track != step_.track) conflict(history.write, true, history, space, at, true);
     for (unsigned unit = 0; unit < isa::kUnitCount; ++unit) {
-      if (unit == index(step_.unit)) continue;
-      conflict({static_cast<Unit>(unit), history.reads[unit]}, false, history, space, at, true);
+      if (unit == step_.track || history.reads[unit] == 0) continue;
+      conflict({unit, history.reads[unit]}, false, history, space, at, true);
     }
-    if (step_.unit == Unit::kLoad && history.reads[index(Unit::kLoad)] == step_.number) {
+    if (step_.track == kLoad && history.reads[kLoad] == step_.number) {
       complain("race", fmt::format("copies over its own source at VMEM {:#x}", at));
     }
     history = {.write = step_, .scalar_pc = pc_};
@@ -120,35 +127,45 @@ void RaceDetector::write(Space space, std::uint64_t address, std::size_t bytes) 
 
 void RaceDetector::conflict(Step earlier, bool earlier_writes, const History& history, Space space,
                             std::uint64_t address, bool writes) {
-  std::uint32_t& required = required_[index(step_.unit)][index(earlier.unit)];
-  if (earlier.number <= required) return;
-  required = earlier.number;
-  const std::uint32_t earlier_pc = earlier.unit == Unit::kScalar
-                                       ? history.scalar_pc
-                                       : pcs_[index(earlier.unit)][earlier.number - 1];
+  if (earlier.number == 0) return;
+  if (step_.track >= required_.size()) required_.resize(step_.track + 1);
+  std::vector<std::uint32_t>& required = required_[step_.track];
+  if (earlier.track >= required.size()) required.resize(earlier.track + 1);
+  if (earlier.number <= required[earlier.track]) return;
+  required[earlier.track] = earlier.number;
+  std::uint32_t earlier_pc = history.scalar_pc;
+  if (earlier.track != kScalar && !Order::is_arrival(earlier)) {
+    earlier_pc = pcs_[earlier.track][earlier.number - 1];
+  }
   conflicts_.push_back(
       {{earlier, earlier_pc, earlier_writes}, {step_, pc_, writes}, space, address});
 }
 
-void RaceDetector::complain(std::string_view kind, const std::string& what) {
-  if (!complaint_)
-    complaint_ = fmt::format("{}: {} {}", kind, listing_.describe(step_.unit, pc_), what);
+std::string RaceDetector::describe(const Access& access) const {
+  if (Order::is_arrival(access.step)) return model::describe(order_.send_of(access.step));
+  return listing_.describe(static_cast<Unit>(access.step.track), access.pc);
 }
 
-std::optional<std::string> RaceDetector::report() {
-  const auto ordered = [&](const Conflict& pair) {
-    return order_.before(pair.earlier.step, pair.later.step);
-  };
-  while (!conflicts_.empty() && order_.refine()) std::erase_if(conflicts_, ordered);
-  if (conflicts_.empty()) return complaint_;
+void RaceDetector::complain(std::string_view kind, const std::string& what) {
+  if (!complaint_) complaint_ = fmt::format("{}: {} {}", kind, describe({step_, pc_}), what);
+}
 
-  const auto describe = [&](const Access& access) {
-    return fmt::format("{} {} it", listing_.describe(access.step.unit, access.pc),
-                       access.is_write ? "writes" : "reads");
+bool RaceDetector::refine() {
+  const bool learnt = order_.refine();
+  std::erase_if(conflicts_, [&](const Conflict& pair) {
+    return order_.before(pair.earlier.step, pair.later.step);
+  });
+  return learnt;
+}
+
+std::optional<std::string> RaceDetector::race() const {
+  if (conflicts_.empty()) return std::nullopt;
+  const auto line = [&](const Access& access) {
+    return fmt::format("{} {} it", describe(access), access.is_write ? "writes" : "reads");
   };
   const Conflict& race = conflicts_.front();
-  return fmt::format("race on {} {:#x}, with no semaphore between:\n  {}\n  {}", name(race.space),
-                     race.address, describe(race.earlier), describe(race.later));
+  return fmt::format("race on {}{} {:#x}, with no semaphore between:\n  {}\n  {}", listing_.owner(),
+                     name(race.space), race.address, line(race.earlier), line(race.later));
 }
 
 }  // namespace minitpu::model

@@ -27,12 +27,17 @@ class RaceDetector {
   void start_scalar(std::uint32_t pc);
   void start_command(isa::Unit unit, std::uint32_t pc, const isa::Fields& fields,
                      std::uint32_t issuer);
+  void start_message(const Message& message);
 
   void read(Space space, std::uint64_t address, std::size_t bytes);
   void write(Space space, std::uint64_t address, std::size_t bytes);
 
-  // The first problem in the run so far.
-  std::optional<std::string> report();
+  // find_race() calls these. refine() clears the accesses that it finds to be in order, and returns
+  // false once it learns no more.
+  bool refine();
+  Order& order() { return order_; }
+  [[nodiscard]] std::optional<std::string> race() const;
+  [[nodiscard]] const std::optional<std::string>& complaint() const { return complaint_; }
 
  private:
   struct Access {
@@ -47,7 +52,7 @@ class RaceDetector {
     std::uint64_t address;
   };
   struct FirstWait {
-    isa::Unit unit;
+    Track track;
     std::uint32_t pc;
   };
 
@@ -55,6 +60,7 @@ class RaceDetector {
   void wait(isa::Sync sync);
   void conflict(Step earlier, bool earlier_writes, const History& history, Space space,
                 std::uint64_t address, bool writes);
+  [[nodiscard]] std::string describe(const Access& access) const;
   void complain(std::string_view kind, const std::string& what);
   Shadow& shadow(Space space) { return space == Space::kVmem ? vmem_ : memory_; }
 
@@ -66,8 +72,8 @@ class RaceDetector {
   std::vector<bool> accumulator_written_;
   std::vector<std::optional<FirstWait>> waiters_;                // By semaphore.
   std::array<std::vector<std::uint32_t>, isa::kUnitCount> pcs_;  // By unit and step.
-  // For each unit, the latest step of each other unit that a recorded conflict puts before it.
-  std::array<std::array<std::uint32_t, isa::kUnitCount>, isa::kUnitCount> required_{};
+  // For each track, the latest step of each other track that a recorded conflict puts before it.
+  std::vector<std::vector<std::uint32_t>> required_;
   std::vector<Conflict> conflicts_;
   Step step_;
   std::uint32_t pc_ = 0;

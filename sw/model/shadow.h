@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "model/order.h"
@@ -45,11 +46,16 @@ class Shadow {
     History history;
   };
   using Block = std::vector<Run>;
+  static constexpr std::size_t kPageBlocks = 256;
+  using Page = std::array<Block, kPageBlocks>;
 
   Block& block(std::size_t index) {
-    if (index >= blocks_.size()) blocks_.resize(index + 1);
-    if (blocks_[index].empty()) blocks_[index].emplace_back();
-    return blocks_[index];
+    const std::size_t page = index / kPageBlocks;
+    if (page >= pages_.size()) pages_.resize(page + 1);
+    if (!pages_[page]) pages_[page] = std::make_unique<Page>();
+    Block& runs = (*pages_[page])[index % kPageBlocks];
+    if (runs.empty()) runs.emplace_back();
+    return runs;
   }
 
   // Makes a run start at `offset`, and returns its index.
@@ -62,7 +68,7 @@ class Shadow {
   }
 
   unsigned block_bits_;
-  std::vector<Block> blocks_;
+  std::vector<std::unique_ptr<Page>> pages_;
 };
 
 }  // namespace minitpu::model

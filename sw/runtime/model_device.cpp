@@ -2,40 +2,15 @@
 
 #include <algorithm>
 
-#include "model/core.h"
+#include "model/pod.h"
 
 namespace minitpu {
 namespace {
 
-class ModelDevice final : public Device {
- public:
-  explicit ModelDevice(const Config& config) : config_(config), memory_(config.memory_bytes()) {}
-
-  [[nodiscard]] const Config& config() const override { return config_; }
-
-  void write(std::uint32_t address, std::span<const std::uint8_t> data) override {
-    memory_.write(address, data);
-  }
-
-  void read(std::uint32_t address, std::span<std::uint8_t> data) override {
-    std::ranges::copy(memory_.read(address, data.size()), data.begin());
-  }
-
-  RunStats run(std::uint32_t code_base, std::uint32_t code_bytes) override {
-    model::Core core(config_, memory_, code_base, code_bytes);
-    core.run_to_end();
-    core.check_outcome();
-    return {};
-  }
-
- private:
-  Config config_;
-  model::Memory memory_;
-};
-
 class ModelPod final : public Pod {
  public:
   ModelPod(Config config, Topology topology) : config_(std::move(config)), topology_(topology) {
+    topology.require_ports(config_);
     while (memories_.size() < topology.chips()) memories_.emplace_back(config_.memory_bytes());
   }
 
@@ -51,24 +26,37 @@ class ModelPod final : public Pod {
   }
 
   std::vector<RunStats> run(std::span<const Code> code) override {
-    if (topology_.chips() > 1) throw InputError("the model runs only one chip at a time");
-    return {run_alone(0, code[0])};
+    require_code_by_chip(code);
+    run_chips(topology_, 0, code);
+    return std::vector<RunStats>(code.size());
   }
 
   RunStats run_alone(unsigned chip, Code code) override {
-    constexpr std::uint64_t kSlice = 256;
-    model::Core core(config_, memories_.at(chip), code.base, code.bytes);
-    for (Progress progress; !core.run_to_end(kSlice); report(progress)) {
-      progress.instructions += kSlice;
-    }
-    core.check_outcome();
+    run_chips({}, chip, {&code, 1});
     return {};
   }
 
  private:
+  void run_chips(Topology topology, unsigned first_chip, std::span<const Code> code) {
+    model::PodRun run(topology, [&](std::uint64_t count) { report({.instructions = count}); });
+    for (unsigned i = 0; i < code.size(); ++i) {
+      run.add_chip(config_, memories_.at(first_chip + i), code[i].base, code[i].bytes);
+    }
+    run.run();
+  }
+
   Config config_;
   Topology topology_;
   std::deque<model::Memory> memories_;
+};
+
+struct OwnedPod {
+  ModelPod pod;
+};
+
+class ModelDevice final : private OwnedPod, public PodChip {
+ public:
+  explicit ModelDevice(const Config& config) : OwnedPod{{config, {}}}, PodChip(pod, 0) {}
 };
 
 }  // namespace

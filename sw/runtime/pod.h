@@ -50,6 +50,9 @@ class Pod {
   void watch(Watcher watcher) { watcher_ = std::move(watcher); }
 
  protected:
+  void require_code_by_chip(std::span<const Code> code) const {
+    if (code.size() != topology().chips()) throw InputError("a run needs code for every chip");
+  }
   void report(const Progress& progress) const {
     if (watcher_ && !watcher_(progress)) throw Cancelled();
   }
@@ -58,8 +61,11 @@ class Pod {
   Watcher watcher_;
 };
 
+// Sums the chips' counters. `cycles` is the slowest chip's, and the marks are those furthest apart.
+RunStats combine(std::span<const RunStats> chips);
+
 // One chip of a pod, which runs alone.
-class PodChip final : public Device {
+class PodChip : public Device {
  public:
   PodChip(Pod& pod, unsigned chip) : pod_(pod), chip_(chip) {}
 

@@ -21,4 +21,11 @@ RunResult run(Device& device, const Executable& executable, const std::vector<Te
 std::vector<RunResult> run(Pod& pod, const Executable& executable,
                            const std::vector<std::vector<Tensor>>& inputs);
 
+inline std::vector<RunStats> stats_of(const std::vector<RunResult>& chips) {
+  std::vector<RunStats> stats;
+  stats.reserve(chips.size());
+  for (const RunResult& chip : chips) stats.push_back(chip.stats);
+  return stats;
+}
+
 }  // namespace minitpu

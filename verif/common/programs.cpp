@@ -6,14 +6,12 @@
 #include "isa/error.h"
 
 namespace minitpu::verif {
+namespace {
 
-RunResult run_assembly(Device& device, const std::string& text, const std::vector<Tensor>& inputs) {
-  return run(device, isa::assemble(text, "test.s"), inputs);
-}
-
-std::string failure_of(Device& device, const std::string& text) {
+template <typename Machine>
+std::string first_failure(Machine& machine, const std::string& text) {
   try {
-    run_assembly(device, text);
+    run_assembly(machine, text);
   } catch (const MismatchError&) {
     throw;
   } catch (const RunError& error) {
@@ -21,6 +19,22 @@ std::string failure_of(Device& device, const std::string& text) {
   }
   return "no error";
 }
+
+}  // namespace
+
+RunResult run_assembly(Device& device, const std::string& text, const std::vector<Tensor>& inputs) {
+  return run(device, isa::assemble(text, "test.s"), inputs);
+}
+
+std::vector<RunResult> run_assembly(Pod& pod, const std::string& text) {
+  return run(pod, isa::assemble(text, "test.s"),
+             std::vector<std::vector<Tensor>>(pod.topology().chips()));
+}
+
+std::string failure_of(Device& device, const std::string& text) {
+  return first_failure(device, text);
+}
+std::string failure_of(Pod& pod, const std::string& text) { return first_failure(pod, text); }
 
 Words words_of(const Tensor& tensor) {
   Words words(tensor.data.size() / 4);

@@ -16,8 +16,11 @@ using Words = std::vector<std::uint32_t>;
 RunResult run_assembly(Device& device, const std::string& text,
                        const std::vector<Tensor>& inputs = {});
 
+std::vector<RunResult> run_assembly(Pod& pod, const std::string& text);
+
 // The message of the RunError that the program ends in, or "no error". A mismatch is passed on.
 std::string failure_of(Device& device, const std::string& text);
+std::string failure_of(Pod& pod, const std::string& text);
 
 Words words_of(const Tensor& tensor);
 

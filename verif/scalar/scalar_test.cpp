@@ -143,7 +143,7 @@ TEST_CASE("random scalar code leaves the same registers and VMEM as the model") 
     VmemRecorder model;
     model.vmem.resize(config.vmem_bytes);
     core.observe(&model);
-    core.run_to_end();
+    core.advance();
     REQUIRE(core.halted());
     CHECK((run_rtl(config, executable, stall_percent).vmem == model.vmem));
   }

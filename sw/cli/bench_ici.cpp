@@ -1,0 +1,70 @@
+// One link's bandwidth and latency. Every chip measures the link to its east, all at once.
+#include <fmt/format.h>
+
+#include "cli/bench_pod.h"
+#include "isa/assembler.h"
+#include "numerics/random.h"
+
+namespace minitpu::cli {
+namespace {
+
+constexpr std::uint32_t kWireBytesPerCycle = 4;
+constexpr std::uint32_t kMaxBytes = 256 << 10;
+
+// The first round trip shows that the neighbour is ready, and the second is timed. One of them
+// carries the data.
+constexpr std::string_view kProgram = R"(
+    .input  x u8[{bytes}]
+    .output y u8[{bytes}]
+    load.read   src=x, bytes={bytes}, signal=s0
+    east.send   dst={bytes}, bytes={untimed}, wait=s0, remote_signal=s1
+    west.send   wait=s1, remote_signal=s2
+    west.send   wait=s1, remote_signal=s2, signal=s3
+    store.write src={bytes}, dst=y, bytes={bytes}, wait=s3
+    wait s2
+    mark 0
+    east.send   dst={bytes}, bytes={timed}, remote_signal=s1
+    wait s2
+    mark 1
+    halt)";
+
+BenchResult round_trip(Machine& machine, std::uint32_t bytes, bool time_data) {
+  const Topology topology = machine.topology();
+  const std::string text =
+      fmt::format(kProgram, fmt::arg("bytes", bytes), fmt::arg("timed", time_data ? bytes : 0),
+                  fmt::arg("untimed", time_data ? 0 : bytes));
+  Random random(machine.seed());
+  std::vector<std::vector<Tensor>> inputs(topology.chips(),
+                                          {{{isa::Type::kU8, {bytes}}, Bytes(bytes)}});
+  for (std::vector<Tensor>& chip : inputs) random.fill(chip[0].data);
+
+  const std::vector<RunResult> results = run(machine.pod(), isa::assemble(text, "ici.s"), inputs);
+  for (unsigned chip = 0; chip < topology.chips(); ++chip) {
+    const unsigned east = topology.target(chip, {}).value_or(chip);
+    if (results[east].outputs != inputs[chip]) {
+      throw RunError(fmt::format("chip {} did not get what chip {} sent", east, chip));
+    }
+  }
+  const RunStats total = combine(stats_of(results));
+  return {.cycles = total[isa::Counter::kMark1] - total[isa::Counter::kMark0],
+          .checked_writes = total.checked_writes};
+}
+
+}  // namespace
+
+BenchResult bench_ici_link(Machine& machine) {
+  const std::uint32_t bytes = std::min(kMaxBytes, machine.config().vmem_bytes / 2);
+  BenchResult result = round_trip(machine, bytes, /*time_data=*/true);
+  result.work = fmt::format("{} KiB to a neighbour, and its answer", bytes >> 10);
+  result.bound_cycles = bytes / kWireBytesPerCycle;
+  return result;
+}
+
+BenchResult bench_ici_latency(Machine& machine) {
+  BenchResult result = round_trip(machine, 4, /*time_data=*/false);
+  result.work = "a semaphore to a neighbour and back";
+  result.bound_cycles = std::uint64_t{2} * machine.options().link_latency;
+  return result;
+}
+
+}  // namespace minitpu::cli

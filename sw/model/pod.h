@@ -1,0 +1,49 @@
+// The golden model of one run on all chips of a pod.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "model/core.h"
+
+namespace minitpu::model {
+
+// Where a pod is spread over processes: gives what all of them passed in, end to end.
+using Gather = std::function<Bytes(Bytes)>;
+
+// The first race, or read of something undefined, on any chip in the run so far. `cores` are this
+// process's chips, in order.
+std::optional<std::string> find_race(std::span<Core* const> cores,
+                                     const Gather& gather = std::identity());
+
+// Takes one Listing::describe() for each chip, which is empty if it has halted.
+std::string describe_deadlock(std::span<const std::string> waiters_by_chip);
+
+class PodRun : private Surroundings {
+ public:
+  // Gets the instructions so far, many times a second, and may throw.
+  using Watcher = std::function<void(std::uint64_t)>;
+
+  PodRun(Topology topology, Watcher watcher) : topology_(topology), watcher_(std::move(watcher)) {}
+
+  // Call this for each chip in turn.
+  void add_chip(const Config& config, Memory& memory, std::uint32_t code_base,
+                std::uint32_t code_bytes);
+  // Throws RunError unless every chip halts with no race.
+  void run();
+
+ private:
+  void advance();
+  void post(Message message) override;
+  void pulse() override;
+
+  Topology topology_;
+  Watcher watcher_;
+  std::deque<Core> cores_;
+  unsigned pulses_ = 0;
+};
+
+}  // namespace minitpu::model

@@ -1,0 +1,26 @@
+#include "runtime/pod.h"
+
+#include <algorithm>
+
+namespace minitpu {
+
+RunStats combine(std::span<const RunStats> chips) {
+  using isa::Counter;
+  RunStats total;
+  for (const RunStats& chip : chips) {
+    std::ranges::transform(total.counters, chip.counters, total.counters.begin(), std::plus());
+    total.checked_writes += chip.checked_writes;
+  }
+  const auto take = [&](Counter counter, auto measure) {
+    total.counters[static_cast<unsigned>(counter)] = std::ranges::max(chips, {}, measure)[counter];
+  };
+  const auto between_marks = [](const RunStats& chip) {
+    return static_cast<std::int64_t>(chip[Counter::kMark1] - chip[Counter::kMark0]);
+  };
+  take(Counter::kCycles, [](const RunStats& chip) { return chip[Counter::kCycles]; });
+  take(Counter::kMark0, between_marks);
+  take(Counter::kMark1, between_marks);
+  return total;
+}
+
+}  // namespace minitpu
