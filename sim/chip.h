@@ -8,6 +8,7 @@
 #include "sim/checker/tap.h"
 #include "sim/hbm/device.h"
 #include "sim/host_port.h"
+#include "sim/sdram/device.h"
 
 namespace minitpu::sim {
 
@@ -33,7 +34,7 @@ class Chip {
   HostPort& host() { return host_; }
   Tap& tap() { return tap_; }
 
-  // Changes how the AXI memory model behaves, on a preset that has one.
+  // Between runs, on a preset with SDRAM: puts the AXI memory model in the controller's place.
   void set_memory_options(const AxiMemoryOptions& options);
 
  private:
@@ -41,8 +42,9 @@ class Chip {
 
   Simulation simulation_;
   model::Memory memory_;
-  std::optional<AxiMemory> axi_memory_;  // Either this or the next.
-  std::optional<HbmDevice> hbm_;
+  std::optional<HbmDevice> hbm_;  // Either this or the next.
+  std::optional<SdramOnController> sdram_;
+  std::optional<AxiMemory> axi_memory_;
   Tap tap_;
   HostPort host_;
   Signal interrupt_;

@@ -166,13 +166,8 @@ package hbm_pkg;
 
   // ---- Between the modules
 
-  // One beat of an AXI burst.
-  typedef struct packed {
-    axi_pkg::id_t   id;
-    axi_pkg::resp_e resp;
-    logic           last;
-    logic [31:0]    address;
-  } beat_t;
+  typedef dram_pkg::beat_t beat_t;
+  typedef dram_pkg::events_t events_t;
 
   // One column for a bank's queue.
   typedef struct packed {
@@ -187,12 +182,4 @@ package hbm_pkg;
     logic pseudo_channel;
     tag_t tag;
   } transfer_t;
-
-  // How often each happened in this cycle.
-  typedef struct packed {
-    logic [4:0] row_hits;
-    logic [4:0] row_misses;
-    logic [4:0] row_conflicts;
-    logic [4:0] refresh_stalls;
-  } events_t;
 endpackage

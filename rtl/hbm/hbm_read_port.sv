@@ -49,7 +49,7 @@ module hbm_read_port
     assign can_ask[r] = beat_valid && order_ready && space[r];
     assign ask = can_ask[r] && read_ring_o == r;
 
-    hbm_burst_splitter u_splitter (
+    burst_splitter u_splitter (
       .clk_i,
       .rst_ni,
       .valid_i(axi_i.ar_valid && ar_ready && axi_i.ar.id[0] == r),

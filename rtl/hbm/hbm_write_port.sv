@@ -40,7 +40,7 @@ module hbm_write_port
   response_t ended_response_q, b_q;
   pending_t oldest;
 
-  hbm_burst_splitter u_splitter (
+  burst_splitter u_splitter (
     .clk_i,
     .rst_ni,
     .valid_i(axi_i.aw_valid),

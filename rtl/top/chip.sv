@@ -9,10 +9,13 @@ module chip
   input  host_pkg::host_req_t host_i,
   output host_pkg::host_rsp_t host_o,
   output logic                irq_o,
+  output logic                running_o,
   output axi_pkg::read_req_t  axi_read_o,
   input  axi_pkg::read_rsp_t  axi_read_i,
   output axi_pkg::write_req_t axi_write_o,
   input  axi_pkg::write_rsp_t axi_write_i,
+  input  logic                memory_ready_i,  // These two come with the AXI ports.
+  input  dram_pkg::events_t   dram_events_i,
   output hbm_pkg::phy_out_t   phy_o,
   input  hbm_pkg::phy_in_t    phy_i
 );
@@ -23,13 +26,15 @@ module chip
   unit_e unit;
   unit_status_t status[UnitCount];
   core_events_t events;
-  hbm_pkg::events_t dram_events;
+  dram_pkg::events_t dram_events;
   logic [7:0] steps[CounterCount];
   logic [47:0] counter[CounterCount];
   axi_pkg::read_req_t read_request;
   axi_pkg::read_rsp_t read_response;
   axi_pkg::write_req_t write_request;
   axi_pkg::write_rsp_t write_response;
+
+  assign running_o = running;
 
   host_registers host_registers (
     .clk_i,
@@ -82,7 +87,7 @@ module chip
 
   if (config_pkg::HasHbm) begin : gen_hbm
     logic unused_inputs;
-    assign unused_inputs = ^{axi_read_i, axi_write_i};
+    assign unused_inputs = ^{axi_read_i, axi_write_i, memory_ready_i, dram_events_i};
     assign axi_read_o    = '0;
     assign axi_write_o   = '0;
 
@@ -106,8 +111,8 @@ module chip
     assign axi_write_o    = write_request;
     assign read_response  = axi_read_i;
     assign write_response = axi_write_i;
-    assign memory_ready   = 1'b1;
-    assign dram_events    = '0;
+    assign memory_ready   = memory_ready_i;
+    assign dram_events    = dram_events_i;
   end
 
   always_comb begin

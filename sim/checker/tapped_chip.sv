@@ -1,5 +1,5 @@
-// The chip as it is simulated: its own ports, and views of its insides for sim/checker/tap.cpp.
-// Nothing here drives the chip.
+// The chip as it is simulated: its own ports, its SDRAM controller if it has one, and views of its
+// insides for sim/checker/tap.cpp.
 module tapped_chip
   import chip_pkg::*;
   import isa_pkg::*;
@@ -9,12 +9,16 @@ module tapped_chip
   input  host_pkg::host_req_t host_i,
   output host_pkg::host_rsp_t host_o,
   output logic                irq_o,
+  output logic                running_o,
   output axi_pkg::read_req_t  axi_read_o,
   input  axi_pkg::read_rsp_t  axi_read_i,
   output axi_pkg::write_req_t axi_write_o,
   input  axi_pkg::write_rsp_t axi_write_i,
   output hbm_pkg::phy_out_t   phy_o,
   input  hbm_pkg::phy_in_t    phy_i,
+  input  logic                use_sdram_i,  // Or else the AXI ports.
+  output sdram_pkg::pins_t    sdram_o,
+  input  sdram_pkg::samples_t sdram_i,
 
   output logic                 tap_running_o,
   output logic                 tap_reading_o,
@@ -34,7 +38,38 @@ module tapped_chip
   output axi_pkg::write_req_t  tap_write_request_o,
   output axi_pkg::write_rsp_t  tap_write_response_o
 );
-  chip chip (.*);
+  axi_pkg::read_rsp_t sdram_read;
+  axi_pkg::write_rsp_t sdram_write;
+  dram_pkg::events_t dram_events;
+  logic memory_ready;
+
+  chip chip (
+    .axi_read_i    (use_sdram_i ? sdram_read : axi_read_i),
+    .axi_write_i   (use_sdram_i ? sdram_write : axi_write_i),
+    .memory_ready_i(memory_ready),
+    .dram_events_i (dram_events),
+    .*
+  );
+
+  if (config_pkg::HasHbm) begin : gen_no_sdram
+    logic unused_inputs;
+    assign unused_inputs = ^sdram_i;
+    assign {sdram_read, sdram_write, dram_events, memory_ready, sdram_o} = '0;
+  end else begin : gen_sdram
+    simulated_sdram sdram (
+      .clk_i,
+      .rst_ni,
+      .read_delay_i('0),
+      .axi_read_i  (use_sdram_i ? axi_read_o : '0),
+      .axi_read_o  (sdram_read),
+      .axi_write_i (use_sdram_i ? axi_write_o : '0),
+      .axi_write_o (sdram_write),
+      .pins_o      (sdram_o),
+      .samples_i   (sdram_i),
+      .ready_o     (memory_ready),
+      .events_o    (dram_events)
+    );
+  end
 
   assign tap_running_o = !chip.core_stop;
   assign tap_reading_o = chip.core.vmem.reading_q != 0;

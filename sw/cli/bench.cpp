@@ -22,10 +22,10 @@ constexpr auto kMatmulShapes =
 struct Benchmark {
   std::string_view name;
   BenchResult (*run)(Device&, std::uint64_t seed);
-  bool needs_hbm = false;
+  std::optional<MemoryKind> memory;  // The only kind that it runs on.
 
   [[nodiscard]] bool runs_on(const Config& config) const {
-    return !needs_hbm || config.memory == MemoryKind::kHbm2;
+    return !memory || config.memory == memory;
   }
 };
 
@@ -34,10 +34,13 @@ constexpr auto kBenchmarks = std::to_array<Benchmark>({
     {"softmax", bench_softmax},
     {"layernorm", bench_layernorm},
     {"attention", bench_attention},
-    {"hbm-read", bench_hbm_read, true},
-    {"hbm-write", bench_hbm_write, true},
-    {"hbm-copy", bench_hbm_copy, true},
-    {"hbm-random", bench_hbm_random, true},
+    {"hbm-read", bench_memory_read, MemoryKind::kHbm2},
+    {"hbm-write", bench_memory_write, MemoryKind::kHbm2},
+    {"hbm-copy", bench_memory_copy, MemoryKind::kHbm2},
+    {"hbm-random", bench_hbm_random, MemoryKind::kHbm2},
+    {"sdram-read", bench_memory_read, MemoryKind::kSdram},
+    {"sdram-write", bench_memory_write, MemoryKind::kSdram},
+    {"sdram-copy", bench_memory_copy, MemoryKind::kSdram},
     {"sim-speed", bench_sim_speed},
 });
 
@@ -81,7 +84,8 @@ BenchResult run_benchmark(std::string_view name, Device& device, std::uint64_t s
   for (const Benchmark& benchmark : kBenchmarks) {
     if (benchmark.name != name) continue;
     if (benchmark.runs_on(config)) return benchmark.run(device, seed);
-    throw InputError(fmt::format("{}: {} has no HBM2", name, config.name));
+    throw InputError(fmt::format("{}: {} has no {}", name, config.name,
+                                 benchmark.memory == MemoryKind::kHbm2 ? "HBM2" : "SDRAM"));
   }
   throw InputError(fmt::format("{}: no such benchmark; `minitpu bench --list` names them", name));
 }

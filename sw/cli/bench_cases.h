@@ -23,9 +23,9 @@ BenchResult bench_softmax(Device& device, std::uint64_t seed);
 BenchResult bench_layernorm(Device& device, std::uint64_t seed);
 BenchResult bench_attention(Device& device, std::uint64_t seed);
 
-BenchResult bench_hbm_read(Device& device, std::uint64_t seed);
-BenchResult bench_hbm_write(Device& device, std::uint64_t seed);
-BenchResult bench_hbm_copy(Device& device, std::uint64_t seed);
+BenchResult bench_memory_read(Device& device, std::uint64_t seed);
+BenchResult bench_memory_write(Device& device, std::uint64_t seed);
+BenchResult bench_memory_copy(Device& device, std::uint64_t seed);
 BenchResult bench_hbm_random(Device& device, std::uint64_t seed);
 
 BenchResult bench_sim_speed(Device& device, std::uint64_t seed);

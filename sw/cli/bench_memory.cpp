@@ -10,16 +10,23 @@
 #include "numerics/random.h"
 #include "runtime/run.h"
 #include "sim/hbm/random_read.h"
+#include "sim/sdram/part.h"
 
 namespace minitpu::cli {
 namespace {
 
-constexpr std::uint32_t kChannelBytes = 32;  // What one channel's pins move in a cycle.
 constexpr std::uint32_t kSampleBytes = 1024;
 
-// 4 MiB, unless the memory is too small to hold that twice.
+// What the memory's pins move in a cycle.
+std::uint32_t peak_bytes(const Config& config) {
+  return config.memory == MemoryKind::kHbm2 ? 32 * config.hbm_channels
+                                            : sim::sdram_part(config).word_bytes;
+}
+
+// Less if the memory is too small to hold it twice.
 std::uint32_t stream_bytes(const Config& config) {
-  return static_cast<std::uint32_t>(std::min<std::uint64_t>(4 << 20, config.memory_bytes() / 4));
+  const std::uint64_t bytes = config.memory == MemoryKind::kHbm2 ? 4 << 20 : 512 << 10;
+  return static_cast<std::uint32_t>(std::min(bytes, config.memory_bytes() / 4));
 }
 
 // A program of transfers from one random input to one output, timed from start to end.
@@ -58,7 +65,7 @@ class Transfers {
       throw RunError(fmt::format("{}: the wrong bytes arrived", work));
     return {.work = work,
             .cycles = stats[isa::Counter::kCycles],
-            .bound_cycles = bytes_moved / (kChannelBytes * device_.config().hbm_channels),
+            .bound_cycles = bytes_moved / peak_bytes(device_.config()),
             .checked_writes = stats.checked_writes};
   }
 
@@ -75,7 +82,7 @@ class Transfers {
 
 // VMEM cannot hold it all, so the end of the stream stands for it. On the RTL, the checker sees
 // every byte.
-BenchResult bench_hbm_read(Device& device, std::uint64_t seed) {
+BenchResult bench_memory_read(Device& device, std::uint64_t seed) {
   const std::uint32_t bytes = stream_bytes(device.config());
   const std::uint32_t chunk = std::min(bytes, device.config().vmem_bytes);
   Transfers transfers(device, seed, bytes, kSampleBytes);
@@ -85,7 +92,7 @@ BenchResult bench_hbm_read(Device& device, std::uint64_t seed) {
   return transfers.measure(fmt::format("reads {} KiB", bytes >> 10), bytes, sample);
 }
 
-BenchResult bench_hbm_write(Device& device, std::uint64_t seed) {
+BenchResult bench_memory_write(Device& device, std::uint64_t seed) {
   constexpr std::uint32_t kChunk = 4 * kSampleBytes;
   const std::uint32_t bytes = stream_bytes(device.config());
   Transfers transfers(device, seed, kChunk, bytes);
@@ -98,7 +105,7 @@ BenchResult bench_hbm_write(Device& device, std::uint64_t seed) {
   return transfers.measure(fmt::format("writes {} KiB", bytes >> 10), bytes, expected);
 }
 
-BenchResult bench_hbm_copy(Device& device, std::uint64_t seed) {
+BenchResult bench_memory_copy(Device& device, std::uint64_t seed) {
   const std::uint32_t bytes = stream_bytes(device.config());
   // With four small buffers, reads and writes run side by side from start to end.
   const std::uint32_t chunk = std::min(16384U, device.config().vmem_bytes / 4);

@@ -20,11 +20,14 @@ std::uint32_t program_count() {
 RunResult run_seed(const Config& config, const RandomProgram& program, std::uint32_t seed) {
   sim::CheckedChip device(config, {.seed = seed, .waves = test_options().waves});
   Random random(seed);
-  device.chip().set_memory_options({.seed = seed,
-                                    .latency = random.pick({1U, 10U, 60U}),
-                                    .stall_percent = random.pick({0U, 0U, 10U, 50U}),
-                                    .max_long_stall = random.pick({0U, 0U, 500U}),
-                                    .ready_after_valid = random.percent(20)});
+  // The SDRAM controller is kinder than AXI allows, so every other seed does without it.
+  if (seed % 2 == 0) {
+    device.chip().set_memory_options({.seed = seed,
+                                      .latency = random.pick({1U, 10U, 60U}),
+                                      .stall_percent = random.pick({0U, 0U, 10U, 50U}),
+                                      .max_long_stall = random.pick({0U, 0U, 500U}),
+                                      .ready_after_valid = random.percent(20)});
+  }
   return run(device, program.executable, program.inputs);
 }
 

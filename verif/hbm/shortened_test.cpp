@@ -8,10 +8,10 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 
-void run_traffic(HbmBenchOptions options) {
+void run_traffic(const HbmBenchTimings& timings) {
   const Config& config = preset("base");
-  options.bytes = 512 << 10;
-  HbmBench bench(config, options);
+  const DramBenchOptions options{.bytes = 512 << 10};
+  HbmBench bench(config, options, timings);
   Random random(test_seed());
   add_random_traffic(bench, config, options, 8000, random);
   bench.run();

@@ -65,14 +65,14 @@ TEST_CASE("Four managers' random bursts match a byte array over many refresh per
   const Config& config = each_shape();
   const unsigned stall_percent = GENERATE(0, 30);
   CAPTURE(config.hbm_channels, config.axi_bytes, stall_percent, test_seed());
-  const HbmBenchOptions options{.stall_percent = stall_percent};
+  const DramBenchOptions options{.stall_percent = stall_percent};
   HbmBench bench(config, options);
   Random random(test_seed());
   add_random_traffic(bench, config, options, 12000, random);
   CHECK(bench.run() > 10 * std::uint64_t{config.hbm.refi});
   bench.check_memory();
 
-  const HbmCounts& counts = bench.counts();
+  const DramCounts& counts = bench.counts();
   CHECK(counts.row_hits + counts.row_misses + counts.row_conflicts ==
         (counts.read_beats + counts.write_beats) * std::max(1U, config.axi_bytes / 32));
   CHECK(std::min({counts.row_hits, counts.row_misses, counts.row_conflicts,
@@ -83,8 +83,8 @@ TEST_CASE("Any timings that a preset accepts are obeyed") {
   Random random(test_seed());
   for (int i = 0; i < 40; ++i) {
     CAPTURE(i, test_seed());
-    const HbmBenchOptions options{.bytes = 256 << 10, .device = draw_timings(random)};
-    HbmBench bench(hbm_preset(), options);
+    const DramBenchOptions options{.bytes = 256 << 10};
+    HbmBench bench(hbm_preset(), options, {.device = draw_timings(random)});
     add_random_traffic(bench, hbm_preset(), options, 1200, random);
     bench.run();
     bench.check_memory();
@@ -178,7 +178,7 @@ TEST_CASE("Responses held back for two refresh periods lose nothing") {
 
 TEST_CASE("A reset in mid-run keeps the data, and requests may come before ready") {
   const Config& config = each_shape();
-  const HbmBenchOptions options{.stall_percent = 10};
+  const DramBenchOptions options{.stall_percent = 10};
   HbmBench bench(config, options);
   Random random(test_seed());
   for (int i = 0; i < 20; ++i) {

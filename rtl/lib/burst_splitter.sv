@@ -1,16 +1,16 @@
 // Cuts AXI bursts into beats, one a cycle, the first a cycle after the burst is taken, and decides
 // each burst's response. One more burst can wait inside, so ready_o comes from a register.
-module hbm_burst_splitter
+module burst_splitter
   import axi_pkg::*;
 (
-  input  logic           clk_i,
-  input  logic           rst_ni,
-  input  logic           valid_i,
-  output logic           ready_o,
-  input  burst_t         burst_i,
-  output logic           valid_o,
-  input  logic           ready_i,
-  output hbm_pkg::beat_t beat_o
+  input  logic            clk_i,
+  input  logic            rst_ni,
+  input  logic            valid_i,
+  output logic            ready_o,
+  input  burst_t          burst_i,
+  output logic            valid_o,
+  input  logic            ready_i,
+  output dram_pkg::beat_t beat_o
 );
   burst_t waiting_q;
   logic [7:0] left_q;

@@ -1,0 +1,145 @@
+// The controller under AXI traffic. `tiny` has 32 data pins and no byte masks, and `fpga` 16 with.
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "cli/bench.h"
+#include "isa/error.h"
+#include "sim/rtl_device.h"
+#include "verif/sdram/sdram_bench.h"
+
+namespace minitpu::verif {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+using sim::SdramOptions;
+using sim::SdramPart;
+
+const Config& each_width() { return preset(GENERATE("tiny", "fpga")); }
+
+DramCounts run_traffic(const Config& config, const SdramOptions& device, unsigned read_delay,
+                       unsigned bursts, unsigned stall_percent = 0) {
+  const DramBenchOptions options{.bytes = 256 << 10, .stall_percent = stall_percent};
+  SdramBench bench(config, options, device, read_delay);
+  Random random(test_seed());
+  add_random_traffic(bench, config, options, bursts, random);
+  bench.run();
+  bench.check_memory();
+  return bench.counts();
+}
+
+}  // namespace
+
+TEST_CASE("Random bursts match a byte array on every SDRAM part") {
+  const std::string name = GENERATE("M12L64322A", "MT48LC16M16", "IS42S16160", "AS4C32M16");
+  const unsigned stall_percent = GENERATE(0, 30);
+  CAPTURE(name, stall_percent, test_seed());
+  SdramPart part = sim::sdram_part(name);
+  part.power_up = 0;
+  const Config& config = preset(part.word_bytes == 4 ? "tiny" : "fpga");
+  const DramCounts counts = run_traffic(config, {part}, 0, 4000, stall_percent);
+  CHECK(std::min({counts.row_hits, counts.row_misses, counts.row_conflicts,
+                  counts.refresh_stalls}) > 100);
+  if (part.byte_masks) {
+    CHECK(counts.row_hits + counts.row_misses + counts.row_conflicts ==
+          2 * (counts.read_beats + counts.write_beats));
+  }
+}
+
+TEST_CASE("An AXI bus that is wider than the SDRAM's is cut into words") {
+  const Config config = preset_from_text("extends = \"tiny\"\naxi_bytes = 16\n");
+  CHECK(run_traffic(config, {sim::sdram_part(config)}, 0, 2000, 10).read_beats > 0);
+}
+
+TEST_CASE("Each read delay suits one flight time, and its neighbours do not") {
+  const Config& config = each_width();
+  for (unsigned flight = 0; flight < 16; ++flight) {
+    CAPTURE(config.name, flight);
+    const SdramOptions device{.part = sim::sdram_part(config), .flight = flight};
+    run_traffic(config, device, flight, 200);
+    CHECK_THROWS_AS(run_traffic(config, device, (flight + 1) % 16, 200), MismatchError);
+    CHECK_THROWS_AS(run_traffic(config, device, (flight + 15) % 16, 200), MismatchError);
+  }
+}
+
+TEST_CASE("The SDRAM objects to the controller when any of its times is longer") {
+  using Time = double SdramPart::*;
+  const auto [rule, time, ns] = GENERATE(table<std::string, Time, double>({
+      {"tRP:", &SdramPart::rp, 34},
+      {"tRCD:", &SdramPart::rcd, 34},
+      {"tRAS:", &SdramPart::ras, 51},
+      {"tRC:", &SdramPart::rc, 84},
+      {"tRRD:", &SdramPart::rrd, 51},
+      {"tWR:", &SdramPart::wr, 34},
+      {"tRFC:", &SdramPart::rfc, 84},
+      {"tMRD:", &SdramPart::mrd, 200},
+      {"tREFI:", &SdramPart::refi, 7500},
+      {"power-up:", &SdramPart::power_up, 100},
+  }));
+  const Config& config = preset("tiny");
+  SdramPart part = sim::sdram_part(config);
+  part.*time = ns;
+  CHECK_THROWS_WITH(run_traffic(config, {part}, 0, 4000), ContainsSubstring(rule));
+}
+
+TEST_CASE("Controller and SDRAM agree on where every address bit goes") {
+  const Config& config = each_width();
+  std::vector<std::uint64_t> bases{config.memory_bytes() - 4096};
+  for (std::uint64_t base = 4096; base < config.memory_bytes(); base *= 2) bases.push_back(base);
+  for (const std::uint32_t base : bases) {
+    SdramBench bench(config, {.base = base, .bytes = 4096});
+    bench.add_run(1, false, base, 4096);
+    bench.run();
+    CHECK(bench.counts().read_beats == 1024);
+  }
+}
+
+TEST_CASE("A burst outside the SDRAM, or not INCR, gets an error and changes nothing") {
+  const Config& config = each_width();
+  SdramBench bench(config);
+  for (const bool write : {true, false}) {
+    bench.add(0, {write, static_cast<std::uint32_t>(config.memory_bytes()), 4});
+    bench.add(0, {.write = write, .address = 64, .beats = 4, .kind = sim::kAxiBurstWrap});
+    bench.add(0, {write, 128, 4});
+  }
+  bench.run();
+  bench.check_memory();
+  CHECK(bench.counts().errors == 16);
+}
+
+TEST_CASE("The SDRAM controller survives held responses and resets") {
+  const Config& config = each_width();
+  const DramBenchOptions options{.bytes = 64 << 10};
+  SdramBench bench(config, options);
+  Random random(test_seed());
+  for (int round = 0; round < 30; ++round) {
+    add_random_traffic(bench, config, options, 100, random);
+    for (const bool hold : {true, false}) {
+      bench.hold_responses(hold);
+      for (unsigned cycles = random.below(1000); cycles > 0; --cycles) bench.tick();
+    }
+    if (round % 2 == 0) bench.reset();
+    bench.run();
+    bench.check_memory();
+  }
+}
+
+TEST_CASE("A stream in one direction does not starve the other in SDRAM") {
+  const Config& config = each_width();
+  const bool write = GENERATE(false, true);
+  SdramBench bench(config);
+  bench.add_run(1, write, 0, 64 << 10);
+  for (int cycle = 0; cycle < 100; ++cycle) bench.tick();
+  bench.add(0, {!write, 128 << 10});
+  CHECK(bench.run(0) < 200);
+}
+
+TEST_CASE("DMA streams at 85% of the SDRAM pins' peak") {
+  const Config& config = each_width();
+  const std::string name = GENERATE("sdram-read", "sdram-write");
+  CAPTURE(config.name, name);
+  const auto chip = make_rtl_device(config, test_options());
+  const cli::BenchResult result = cli::run_benchmark(name, *chip, test_seed());
+  CHECK(result.bound_cycles >= 0.85 * result.cycles);
+  CHECK(result.bound_cycles < result.cycles);
+}
+
+}  // namespace minitpu::verif
