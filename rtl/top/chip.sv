@@ -1,9 +1,11 @@
-// The top of minitpu: a TensorCore, its host registers and its way to device memory. With HBM2
-// that is a controller on the PHY ports, and otherwise the AXI ports. The other outputs are zero.
+// The top of minitpu: a TensorCore, its host registers, its ICI and its way to device memory. With
+// HBM2 that is a controller on the PHY ports, and otherwise the AXI ports. The other outputs are zero.
 module chip
   import control_pkg::*;
   import isa_pkg::*;
-(
+#(
+  localparam int unsigned Ports = ici_pkg::PortSlots
+) (
   input  logic                clk_i,
   input  logic                rst_ni,      // Synchronous; one cycle is enough.
   input  host_pkg::host_req_t host_i,
@@ -17,7 +19,14 @@ module chip
   input  logic                memory_ready_i,  // These two come with the AXI ports.
   input  dram_pkg::events_t   dram_events_i,
   output hbm_pkg::phy_out_t   phy_o,
-  input  hbm_pkg::phy_in_t    phy_i
+  input  hbm_pkg::phy_in_t    phy_i,
+
+  // Each port's receiving pins are on the clock that comes with them.
+  input  logic [Ports-1:0]       ici_tx_ready_i,
+  output logic [Ports-1:0][31:0] ici_tx_data_o,
+  input  logic [Ports-1:0]       ici_rx_clk_i,
+  input  logic [Ports-1:0]       ici_rx_valid_i,
+  input  logic [Ports-1:0][31:0] ici_rx_data_i
 );
   logic start, stop, running, ended, core_rst_n, core_stop, bus_idle, memory_ready;
   logic [31:7] code_base;
@@ -34,7 +43,25 @@ module chip
   axi_pkg::write_req_t write_request;
   axi_pkg::write_rsp_t write_response;
 
+  word_t pod;
+  logic [ici_pkg::TimeoutBits-1:0] link_timeout;
+  logic alone, resting, still, ici_busy, ici_read_grant, ici_write_grant, ici_signal_done;
+  logic [Ports-1:0] links_up, links_dead, ici_cmd_valid, ici_cmd_ready, ici_done;
+  ici_cmd_t [Ports-1:0] ici_cmd;
+  cause_e [Ports-1:0] ici_fault;
+  chip_pkg::vmem_read_t ici_read;
+  chip_pkg::row_t ici_read_data;
+  chip_pkg::vmem_write_t ici_write;
+  sync_req_t ici_signal;
+  ici_pkg::ici_events_t ici_events;
+
+  // Only the checker looks at this.
+  /* verilator lint_off UNUSEDSIGNAL */
+  ici_pkg::route_t ici_route;
+  /* verilator lint_on UNUSEDSIGNAL */
+
   assign running_o = running;
+  assign still     = resting && !ici_busy;
 
   host_registers host_registers (
     .clk_i,
@@ -46,6 +73,12 @@ module chip
     .stop_o        (stop),
     .code_base_o   (code_base),
     .code_words_o  (code_words),
+    .pod_o         (pod),
+    .alone_o       (alone),
+    .link_timeout_o(link_timeout),
+    .links_up_i    (4'(links_up)),
+    .links_dead_i  (4'(links_dead)),
+    .still_i       (still),
     .memory_ready_i(memory_ready),
     .running_i     (running),
     .ended_i       (ended),
@@ -60,30 +93,88 @@ module chip
     .rst_ni,
     .start_i    (start),
     .stop_i     (stop),
+    .alone_i    (alone),
     .status_i   (status),
     .bus_idle_i (bus_idle),
     .core_rst_no(core_rst_n),
     .core_stop_o(core_stop),
     .running_o  (running),
     .ended_o    (ended),
+    .resting_o  (resting),
     .cause_o    (cause),
     .unit_o     (unit)
   );
 
   tensor_core core (
     .clk_i,
-    .rst_ni      (rst_ni && core_rst_n),
-    .code_base_i (code_base),
-    .code_words_i(code_words),
-    .stop_i      (core_stop),
-    .bus_idle_o  (bus_idle),
-    .status_o    (status),
-    .events_o    (events),
-    .axi_read_o  (read_request),
-    .axi_read_i  (read_response),
-    .axi_write_o (write_request),
-    .axi_write_i (write_response)
+    .rst_ni           (rst_ni && core_rst_n),
+    .code_base_i      (code_base),
+    .code_words_i     (code_words),
+    .pod_i            (pod),
+    .stop_i           (core_stop),
+    .bus_idle_o       (bus_idle),
+    .status_o         (status),
+    .events_o         (events),
+    .axi_read_o       (read_request),
+    .axi_read_i       (read_response),
+    .axi_write_o      (write_request),
+    .axi_write_i      (write_response),
+    .ici_cmd_valid_o  (ici_cmd_valid),
+    .ici_cmd_ready_i  (ici_cmd_ready),
+    .ici_cmd_o        (ici_cmd),
+    .ici_done_i       (ici_done),
+    .ici_fault_i      (ici_fault),
+    .ici_read_i       (ici_read),
+    .ici_read_grant_o (ici_read_grant),
+    .ici_read_data_o  (ici_read_data),
+    .ici_write_i      (ici_write),
+    .ici_write_grant_o(ici_write_grant),
+    .ici_signal_i     (ici_signal),
+    .ici_signal_done_o(ici_signal_done)
   );
+
+  if (config_pkg::IciPorts != 0) begin : gen_ici
+    ici ici (
+      .clk_i,
+      .rst_ni,
+      .core_rst_ni  (rst_ni && core_rst_n),
+      .stop_i       (core_stop),
+      .alone_i      (alone),
+      .place_i      ('{height: pod[27:24], width: pod[19:16], y: pod[10:8], x: pod[2:0]}),
+      .timeout_i    (link_timeout),
+      .up_o         (links_up),
+      .dead_o       (links_dead),
+      .busy_o       (ici_busy),
+      .events_o     (ici_events),
+      .cmd_valid_i  (ici_cmd_valid),
+      .cmd_ready_o  (ici_cmd_ready),
+      .cmd_i        (ici_cmd),
+      .done_o       (ici_done),
+      .fault_o      (ici_fault),
+      .read_o       (ici_read),
+      .read_grant_i (ici_read_grant),
+      .read_data_i  (ici_read_data),
+      .write_o      (ici_write),
+      .write_grant_i(ici_write_grant),
+      .signal_o     (ici_signal),
+      .signal_done_i(ici_signal_done),
+      .route_o      (ici_route),
+      .ici_tx_ready_i,
+      .ici_tx_data_o,
+      .ici_rx_clk_i,
+      .ici_rx_valid_i,
+      .ici_rx_data_i
+    );
+  end else begin : gen_no_ici
+    logic unused_inputs;
+    assign unused_inputs = ^{
+      ici_tx_ready_i, ici_rx_clk_i, ici_rx_valid_i, ici_rx_data_i, link_timeout, ici_cmd_valid,
+      ici_cmd[0], ici_read_grant, ici_read_data, ici_write_grant, ici_signal_done
+    };
+    assign {ici_tx_data_o, links_up, links_dead, ici_busy, ici_events} = '0;
+    assign {ici_cmd_ready, ici_done, ici_read, ici_write, ici_signal, ici_route} = '0;
+    assign ici_fault[0] = CauseNone;
+  end
 
   if (config_pkg::HasHbm) begin : gen_hbm
     logic unused_inputs;
@@ -134,6 +225,10 @@ module chip
     steps[CounterRowMisses]     = 8'(dram_events.row_misses);
     steps[CounterRowConflicts]  = 8'(dram_events.row_conflicts);
     steps[CounterRefreshStalls] = 8'(dram_events.refresh_stalls);
+    steps[CounterIciBusy]       = 8'(events.busy >> (UnitEast - 1) != 0);
+    steps[CounterIciWords]      = 8'($countones(ici_events.words));
+    steps[CounterIciErrors]     = 8'($countones(ici_events.errors));
+    steps[CounterIciReplays]    = 8'($countones(ici_events.replays));
   end
 
   counters counters (

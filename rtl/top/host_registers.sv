@@ -1,5 +1,6 @@
 // The registers of docs/isa-reference.md on AXI4-Lite, one read and one write at a time. An address
 // with no register, or a write to one that is read-only or in use by a run, gets an error response.
+// So does a place in a pod that this chip cannot have.
 `include "assert.svh"
 
 module host_registers
@@ -17,6 +18,12 @@ module host_registers
   output logic         stop_o,
   output logic [31:7]  code_base_o,
   output pc_t          code_words_o,
+  output word_t        pod_o,
+  output logic         alone_o,
+  output logic [23:0]  link_timeout_o,
+  input  logic [3:0]   links_up_i,
+  input  logic [3:0]   links_dead_i,
+  input  logic         still_i,
   input  logic         memory_ready_i,
   input  logic         running_i,
   input  logic         ended_i,
@@ -25,7 +32,11 @@ module host_registers
   input  unit_status_t status_i      [UnitCount],
   input  logic [47:0]  counter_i     [CounterCount]
 );
-  logic writing_q, reading_q, b_valid_q, r_valid_q;
+  localparam logic [7:0] MaxWidth = config_pkg::IciPorts >= 2 ? 8 : 1;
+  localparam logic [7:0] MaxHeight = config_pkg::IciPorts >= 4 ? 8 : 1;
+  localparam logic [23:0] DefaultLinkTimeout = 16384;
+
+  logic writing_q, reading_q, b_valid_q, r_valid_q, quiet_q, is_place_q;
   resp_e b_resp_q, r_resp_q;
   word_t r_data_q, code_base_q, code_size_q;
   logic [11:0] read_address_q;
@@ -48,11 +59,21 @@ module host_registers
     return old;
   endfunction
 
+  function automatic logic is_place(word_t pod);
+    logic [7:0] height, width, y, x;
+    {height, width, y, x} = pod;
+    return x < width && width <= MaxWidth && y < height && height <= MaxHeight;
+  endfunction
+
   always_ff @(posedge clk_i) begin
     {start_o, stop_o} <= '0;
+    if (host_i.w_valid) is_place_q <= is_place(written(pod_o));
+    alone_o <= pod_o == PodAlone;
     if (!rst_ni) begin
       {writing_q, b_valid_q, irq_o} <= '0;
       {code_base_q, code_size_q} <= '0;
+      {pod_o, alone_o, quiet_q} <= {PodAlone, 2'b10};
+      link_timeout_o <= DefaultLinkTimeout;
     end else begin
       writing_q <= host_i.aw_valid && host_i.w_valid && !writing_q && !b_valid_q;
       b_valid_q <= writing_q || (b_valid_q && !host_i.b_ready);
@@ -66,39 +87,44 @@ module host_registers
           code_base_q <= written(code_base_q) & ~32'd127;
         end else if (address == RegCodeSize && !running_i) begin
           code_size_q <= written(code_size_q) & ~32'd3;
+        end else if (address == RegPod && !running_i && is_place_q) begin
+          pod_o <= written(pod_o) & 32'h0f0f0707;
+        end else if (address == RegLinkTimeout && !running_i) begin
+          link_timeout_o <= 24'(written(word_t'(link_timeout_o)));
+        end else if (address == RegQuiet) begin
+          quiet_q <= 1'b1;
         end else begin
           b_resp_q <= RespSubordinateError;
         end
       end
       if (ended_i) irq_o <= 1'b1;
+      if (!still_i) quiet_q <= 1'b0;
     end
   end
 
   // A read takes three steps: the address, the wide multiplexers, and the choice among them.
   logic addressed_q;
-  word_t unit_pc_q, unit_wait_q, counter_word_q;
+  word_t unit_pc_q, unit_wait_q, counter_word;
+  logic [47:0] counter_q;
+
+  assign counter_word = read_address_q[2] ? word_t'(counter_q[47:32]) : counter_q[31:0];
 
   always_ff @(posedge clk_i) begin
     if (host_i.ar_valid) read_address_q <= host_i.ar_addr & ~12'd3;
     if (addressed_q) begin
       automatic logic [3:0] unit = read_address_q[7:6] == 0 ? unit_i : read_address_q[5:2];
-      {unit_pc_q, unit_wait_q, counter_word_q} <= '0;
-      for (int u = 0; u < UnitCount; u++) begin
-        if (unit == 4'(u)) begin
-          unit_pc_q <= {status_i[u].pc, 2'd0};
-          unit_wait_q[31] <= status_i[u].waiting;
-          unit_wait_q[23:0] <= {status_i[u].awaited.count, 8'(status_i[u].awaited.semaphore)};
-        end
-      end
-      for (int c = 0; c < CounterCount; c++) begin
-        if (read_address_q[7:3] == 5'(c)) begin
-          counter_word_q <= read_address_q[2] ? word_t'(counter_i[c][47:32]) : counter_i[c][31:0];
-        end
-      end
+      /* verilator lint_off UNUSEDSIGNAL */
+      automatic unit_status_t status = status_i[$clog2(UnitCount)'(unit)];
+      /* verilator lint_on UNUSEDSIGNAL */
+      unit_pc_q   <= {status.pc, 2'd0};
+      unit_wait_q <= {status.waiting, 7'd0, status.awaited.count, 8'(status.awaited.semaphore)};
+      counter_q   <= counter_i[read_address_q[7:3]];
+      if (unit >= 4'(UnitCount)) {unit_pc_q, unit_wait_q} <= '0;
+      if (read_address_q[7:3] >= 5'(CounterCount)) counter_q <= '0;
     end
     if (reading_q) begin
       r_resp_q <= RespOkay;
-      if (read_address_q >> 8 == RegCounter >> 8) r_data_q <= counter_word_q;
+      if (read_address_q >> 8 == RegCounter >> 8) r_data_q <= counter_word;
       else if (read_address_q >> 6 == RegUnitPc >> 6) r_data_q <= unit_pc_q;
       else if (read_address_q >> 6 == RegUnitWait >> 6) r_data_q <= unit_wait_q;
       else begin
@@ -111,6 +137,10 @@ module host_registers
           RegCodeSize: r_data_q <= code_size_q;
           RegTrap: r_data_q <= word_t'({unit_i, cause_i});
           RegTrapPc: r_data_q <= unit_pc_q;
+          RegPod: r_data_q <= pod_o;
+          RegLinks: r_data_q <= word_t'({links_dead_i, links_up_i});
+          RegQuiet: r_data_q <= word_t'(quiet_q);
+          RegLinkTimeout: r_data_q <= word_t'(link_timeout_o);
           default: {r_resp_q, r_data_q} <= {RespDecodeError, 32'd0};
         endcase
       end

@@ -1,6 +1,8 @@
 // Starts and ends runs. A start resets the core. A run ends when every unit is idle, or on a trap,
 // a deadlock or the host's stop; the core is then stopped, and the end is reported once the bus is
 // quiet. The core keeps its state until the next start, for the host to inspect.
+//
+// In a pod a signal may yet come from another chip, so only the host can tell a deadlock.
 module run_control
   import control_pkg::*;
   import isa_pkg::*;
@@ -9,12 +11,14 @@ module run_control
   input  logic         rst_ni,
   input  logic         start_i,  // Ignored during a run.
   input  logic         stop_i,
+  input  logic         alone_i,
   input  unit_status_t status_i   [UnitCount],
   input  logic         bus_idle_i,
   output logic         core_rst_no,
   output logic         core_stop_o,
   output logic         running_o,
   output logic         ended_o,
+  output logic         resting_o,  // No unit can go on by itself.
   output cause_e       cause_o,
   output unit_e        unit_o
 );
@@ -27,24 +31,33 @@ module run_control
   } state_e;
 
   state_e state_q;
+  logic [UnitCount-1:0] idle_q, stuck_q;
   logic finished, stuck;
-  cause_e fault;
+  cause_e fault_q[UnitCount], fault;
   unit_e faulting;
 
+  // The units lie all over the die. What they show outside a run is left from the one before.
+  always_ff @(posedge clk_i) begin
+    for (int u = 0; u < UnitCount; u++) begin
+      idle_q[u]  <= !core_stop_o && status_i[u].idle;
+      stuck_q[u] <= !core_stop_o && (status_i[u].idle || status_i[u].waiting);
+      fault_q[u] <= core_stop_o ? CauseNone : status_i[u].fault;
+    end
+  end
+
   always_comb begin
-    finished = 1'b1;
-    stuck    = 1'b1;
+    finished = &idle_q;
+    stuck    = &stuck_q;
     fault    = CauseNone;
     faulting = UnitScalar;
     for (int u = UnitCount - 1; u >= 0; u--) begin
-      finished &= status_i[u].idle;
-      stuck &= status_i[u].idle || status_i[u].waiting;
-      if (status_i[u].fault != CauseNone) {fault, faulting} = {status_i[u].fault, 4'(u)};
+      if (fault_q[u] != CauseNone) {fault, faulting} = {fault_q[u], 4'(u)};
     end
   end
 
   assign running_o = state_q != Idle;
   assign ended_o   = state_q == Draining && bus_idle_i;
+  assign resting_o = state_q == Idle || stuck;
 
   always_ff @(posedge clk_i) begin
     core_rst_no <= rst_ni && !(state_q == Idle && start_i);
@@ -58,7 +71,9 @@ module run_control
         Idle: if (start_i) state_q <= Resetting;
         Resetting: {state_q, core_stop_o} <= {Running, 1'b0};
         Running: begin
-          if (fault != CauseNone || stuck || stop_i) {state_q, core_stop_o} <= {Stopping, 1'b1};
+          if (fault != CauseNone || (alone_i ? stuck : finished) || stop_i) begin
+            {state_q, core_stop_o} <= {Stopping, 1'b1};
+          end
           unit_o <= faulting;
           cause_o <= fault != CauseNone ? fault : finished ? CauseNone :
                      stuck ? CauseDeadlock : CauseStopped;

@@ -1,14 +1,20 @@
 // One TensorCore. It starts the program when its reset ends. With stop_i it starts nothing more on
 // the bus, and once bus_idle_o is high it may be reset again without breaking a transfer.
+//
+// The ICI's engines lie outside, as they work between runs too. The core has their queues, and
+// lends them a way to read VMEM, one to write it and one to signal.
 module tensor_core
   import chip_pkg::*;
   import control_pkg::*;
   import isa_pkg::*;
-(
+#(
+  localparam int unsigned Ports = ici_pkg::PortSlots
+) (
   input  logic                         clk_i,
   input  logic                         rst_ni,
   input  logic         [31:7]          code_base_i,
   input  pc_t                          code_words_i,
+  input  word_t                        pod_i,
   input  logic                         stop_i,
   output logic                         bus_idle_o,
   output unit_status_t                 status_o     [UnitCount],
@@ -16,12 +22,27 @@ module tensor_core
   output axi_pkg::read_req_t           axi_read_o,
   input  axi_pkg::read_rsp_t           axi_read_i,
   output axi_pkg::write_req_t          axi_write_o,
-  input  axi_pkg::write_rsp_t          axi_write_i
+  input  axi_pkg::write_rsp_t          axi_write_i,
+  output logic         [Ports-1:0]     ici_cmd_valid_o,
+  input  logic         [Ports-1:0]     ici_cmd_ready_i,
+  output ici_cmd_t     [Ports-1:0]     ici_cmd_o,
+  input  logic         [Ports-1:0]     ici_done_i,
+  input  cause_e       [Ports-1:0]     ici_fault_i,
+  input  vmem_read_t                   ici_read_i,
+  output logic                         ici_read_grant_o,
+  output row_t                         ici_read_data_o,
+  input  vmem_write_t                  ici_write_i,
+  output logic                         ici_write_grant_o,
+  input  sync_req_t                    ici_signal_i,
+  output logic                         ici_signal_done_o
 );
+  localparam int unsigned HasIci = config_pkg::IciPorts != 0 ? 1 : 0;
+
   // VMEM ports, most urgent first. A stalled MXU read loses a cycle for good; its results can queue.
   localparam int unsigned ReadActivations = 0, ReadWeights = 1, ReadScalar = 2, ReadVectorA = 3;
-  localparam int unsigned ReadVectorB = 4, ReadStore = 5, ReadCopy = 6, Reads = 7;
-  localparam int unsigned WriteLoad = 0, WriteMxu = 1, WriteVector = 2, WriteScalar = 3, Writes = 4;
+  localparam int unsigned ReadVectorB = 4, ReadStore = 5, ReadCopy = 6, ReadIci = 7;
+  localparam int unsigned WriteLoad = 0, WriteMxu = 1, WriteVector = 2, WriteScalar = 3;
+  localparam int unsigned WriteIci = 4, Reads = ReadIci + HasIci, Writes = WriteIci + HasIci;
 
   vmem_read_t read[Reads];
   row_t read_data[Reads];
@@ -43,11 +64,14 @@ module tensor_core
     .conflict_o   (events_o.vmem_conflict)
   );
 
-  sync_req_t [UnitCount-1:0] wait_request, signal_request;
-  logic [UnitCount-1:0] wait_done, wait_blocked, signal_done;
+  // One more than the units, for signals from other chips.
+  localparam int unsigned SemaphorePorts = UnitCount + HasIci;
+
+  sync_req_t [SemaphorePorts-1:0] wait_request, signal_request;
+  logic [SemaphorePorts-1:0] wait_done, wait_blocked, signal_done;
 
   semaphores #(
-    .Ports(UnitCount)
+    .Ports(SemaphorePorts)
   ) semaphores (
     .clk_i,
     .rst_ni,
@@ -73,7 +97,7 @@ module tensor_core
     .rst_ni,
     .code_base_i,
     .code_words_i,
-    .pod_i         (PodAlone),
+    .pod_i,
     .stop_i,
     .bus_idle_o    (fetch_idle),
     .ar_valid_o    (fetch_valid),
@@ -221,4 +245,31 @@ module tensor_core
     .bus_o             (axi_read_o),
     .bus_i             (axi_read_i)
   );
+
+  if (HasIci != 0) begin : gen_ici
+    for (genvar p = 0; p < Ports; p++) begin : gen_port
+      localparam int Unit = int'(UnitEast) + p;
+      assign ici_cmd_valid_o[p] = cmd_valid[Unit];
+      assign ici_cmd_o[p]       = gen_queue[Unit].cmd;
+      assign cmd_ready[Unit]    = ici_cmd_ready_i[p];
+      assign done[Unit]         = ici_done_i[p];
+      assign fault[Unit]        = ici_fault_i[p];
+    end
+    assign read[ReadIci]             = ici_read_i;
+    assign ici_read_grant_o          = read_grant[ReadIci];
+    assign ici_read_data_o           = read_data[ReadIci];
+    assign write[WriteIci]           = ici_write_i;
+    assign ici_write_grant_o         = write_grant[WriteIci];
+    assign signal_request[UnitCount] = ici_signal_i;
+    assign ici_signal_done_o         = signal_done[UnitCount];
+    assign wait_request[UnitCount]   = '0;
+
+    logic unused_wait;
+    assign unused_wait = wait_done[UnitCount] || wait_blocked[UnitCount];
+  end else begin : gen_no_ici
+    logic unused_inputs;
+    assign unused_inputs = ^{ici_cmd_ready_i, ici_done_i, ici_fault_i[0], ici_read_i, ici_write_i, ici_signal_i};
+    assign {ici_cmd_valid_o, ici_cmd_o[0], ici_read_grant_o, ici_read_data_o} = '0;
+    assign {ici_write_grant_o, ici_signal_done_o} = '0;
+  end
 endmodule

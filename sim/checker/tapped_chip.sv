@@ -3,7 +3,9 @@
 module tapped_chip
   import chip_pkg::*;
   import isa_pkg::*;
-(
+#(
+  localparam int unsigned Ports = ici_pkg::PortSlots
+) (
   input  logic                clk_i,
   input  logic                rst_ni,
   input  host_pkg::host_req_t host_i,
@@ -19,6 +21,12 @@ module tapped_chip
   input  logic                use_sdram_i,  // Or else the AXI ports.
   output sdram_pkg::pins_t    sdram_o,
   input  sdram_pkg::samples_t sdram_i,
+
+  input  logic [Ports-1:0]       ici_tx_ready_i,
+  output logic [Ports-1:0][31:0] ici_tx_data_o,
+  input  logic [Ports-1:0]       ici_rx_clk_i,
+  input  logic [Ports-1:0]       ici_rx_valid_i,
+  input  logic [Ports-1:0][31:0] ici_rx_data_i,
 
   output logic                 tap_running_o,
   output logic                 tap_reading_o,
@@ -36,7 +44,17 @@ module tapped_chip
   output axi_pkg::read_req_t   tap_read_request_o,
   output axi_pkg::read_rsp_t   tap_read_response_o,
   output axi_pkg::write_req_t  tap_write_request_o,
-  output axi_pkg::write_rsp_t  tap_write_response_o
+  output axi_pkg::write_rsp_t  tap_write_response_o,
+
+  // What other chips do to this one, each with the route that its sender asked for.
+  output logic                 tap_remote_writing_o,
+  output vmem_write_t          tap_remote_write_o,
+  output logic                 tap_remote_signalling_o,
+  output logic [23:0]          tap_remote_signal_o,  // count << 8 | semaphore
+  output ici_pkg::route_t      tap_remote_route_o,
+  output logic [3:0]           tap_links_up_o,
+  output logic [3:0]           tap_links_dead_o,
+  output logic                 tap_still_o           // Only another chip can get this one going.
 );
   axi_pkg::read_rsp_t sdram_read;
   axi_pkg::write_rsp_t sdram_write;
@@ -84,16 +102,24 @@ module tapped_chip
   assign tap_vector_write_o = chip.core.vpu.result_write_o;
   assign tap_load_write_o = chip.core.dma_load.dst_write_o;
   assign tap_accumulator_write_o = chip.core.acc_write;
-  assign tap_writing_o = {
-    1'b0,
+  assign tap_writing_o = UnitCount'({
     tap_load_write_o.valid && chip.core.dma_load.dst_grant_i,
     tap_vector_write_o.valid && chip.core.vpu.result_grant_i,
     tap_mxu_write_o.valid && chip.core.mxu.result_grant_i,
     tap_scalar_write_o.valid && chip.core.scalar.write_grant_i
-  };
+  });
 
   assign tap_read_request_o = chip.read_request;
   assign tap_read_response_o = chip.read_response;
   assign tap_write_request_o = chip.write_request;
   assign tap_write_response_o = chip.write_response;
+
+  assign tap_remote_writing_o = chip.ici_write.valid && chip.ici_write_grant;
+  assign tap_remote_write_o = chip.ici_write;
+  assign tap_remote_signalling_o = chip.ici_signal_done;
+  assign tap_remote_signal_o = {chip.ici_signal.sync.count, 8'(chip.ici_signal.sync.semaphore)};
+  assign tap_links_up_o = 4'(chip.links_up);
+  assign tap_links_dead_o = 4'(chip.links_dead);
+  assign tap_still_o = chip.still;
+  assign tap_remote_route_o = chip.ici_route;
 endmodule

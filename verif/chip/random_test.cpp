@@ -93,10 +93,6 @@ TEST_CASE("corrupted programs run, trap or deadlock on the RTL as on the model")
     // The high bits, so that a count traps rather than grows.
     for (unsigned flips = 0; flips < 3; ++flips)
       code[random.below(code.size())] ^= 1U << random.between(24, 31);
-    for (std::uint32_t& word : code) {
-      // The RTL lacks the ports' queues.
-      if (word >> 31 != 0 && isa::is_port(static_cast<isa::Unit>(word >> 27 & 15))) word |= 3U << 29;
-    }
     try {
       run(device, program.executable, program.inputs);
     } catch (const MismatchError& mismatch) {

@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::uint64_t kHangCycles = 200000;
 
+}  // namespace
+
 void drive_noise(sim::Signal port, Random& random) {
   while (port.width() > 0) port.take(std::min(port.width(), 64U)).set(random.next());
 }
@@ -25,8 +27,6 @@ void drive_command(sim::Signal port, const Config& config, isa::Unit unit,
     port.take(isa::field_bits(config, unit, slot)).set(fields[slot]);
   }
 }
-
-}  // namespace
 
 EngineBench::EngineBench(const std::string& top, const Config& config, const Ports& ports)
     : config_(config),

@@ -14,6 +14,11 @@
 
 namespace minitpu::verif {
 
+void drive_noise(sim::Signal port, Random& random);
+// Sets a port that holds one of isa_pkg's command structs.
+void drive_command(sim::Signal port, const Config& config, isa::Unit unit,
+                   const isa::Fields& fields);
+
 // Runs one engine alone against the golden model. It plays the engine's queue and VMEM, withholds
 // grants at random, drives noise where no data is due, and checks every write.
 class EngineBench : private model::AccessListener {

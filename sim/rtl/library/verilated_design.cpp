@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "Vtop.h"
 #include "sim/rtl/design.h"
@@ -50,7 +51,8 @@ class VerilatedDesign final : public minitpu::sim::Design {
     context_->time(time);
     top_.eval_step();
 #if VM_TRACE
-    trace_.dump(time);
+    // The ICI's clocks can need several evaluations at one time, and FST takes only one.
+    if (std::exchange(dumped_, time) != time) trace_.dump(time);
 #endif
     if (!context_->gotError()) return nullptr;
     failure_ = messages.substr(0, messages.find('\n'));
@@ -63,6 +65,7 @@ class VerilatedDesign final : public minitpu::sim::Design {
   Vtop top_;
 #if VM_TRACE
   VerilatedFstC trace_;
+  std::uint64_t dumped_ = 0;
 #endif
   std::string failure_;
 };

@@ -96,7 +96,7 @@ def lines(isa: Isa) -> Iterator[str]:
     yield f"  localparam logic [31:0] IsaHash = 32'h{isa.hash:x};"
     yield f"  localparam int unsigned FieldSlots = {FIELD_SLOTS};"
     first_port = list(isa.enums["unit"].values).index("east")
-    yield f"  localparam int unsigned UnitCount = {first_port};"
+    yield f"  localparam int unsigned UnitCount = {first_port} + config_pkg::IciPorts;"
     yield f"  localparam int unsigned CounterCount = {len(isa.enums['counter'].values)};"
     yield from _enum("slot", 5, {field.name: field.slot for field in isa.sync_fields})
     yield from _enum("reg", 12, {register.name: register.offset for register in isa.registers})

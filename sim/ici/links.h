@@ -1,0 +1,55 @@
+// The wires that end at one chip's ICI ports, with their latency, clocks and faults.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sim/ici/wire.h"
+#include "sim/rtl/simulation.h"
+
+namespace minitpu::sim {
+
+// Time passes in windows as long as the latency, so nothing that is sent in a window arrives in it.
+// For each window, every chip does this, on any thread and in any order:
+//
+//   begin_window(); while (in_window()) { drive(); settle(); sample(); clock(); }
+//
+// Then what each port p has sent() goes to receive(p ^ 1) of its neighbour. A cycle outside a
+// window, as for a host access, is allowed: the wires stand still, and nothing is lost.
+class Links {
+ public:
+  // `neighbours` has the chip at the far end of each of the design's ports, if there is one.
+  Links(Simulation& simulation, const LinkOptions& options, unsigned chip,
+        std::span<const std::optional<unsigned>> neighbours);
+
+  // Returns the window's cycles. They are the latency, give or take the chip's clock offset.
+  unsigned begin_window();
+  [[nodiscard]] bool in_window() const { return cycle_ < window_end_; }
+
+  void drive();
+  void sample();
+
+  // Four bytes for each cycle of the latest window, so at most 4 × (latency + 7).
+  [[nodiscard]] std::span<const std::uint8_t> sent(unsigned port) const;
+  void receive(unsigned port, std::span<const std::uint8_t> bytes);
+
+ private:
+  struct Port {
+    std::span<std::uint8_t> tx_data, rx_data;
+    std::vector<std::uint8_t> sent;
+    std::optional<Wire> incoming;
+  };
+
+  void pulse(unsigned clocks);
+
+  Simulation& simulation_;
+  ChipClock clock_;
+  unsigned latency_;
+  Signal tx_ready_, rx_clocks_;
+  std::vector<Port> ports_;
+  std::uint64_t cycle_ = 0, window_end_ = 0, windows_ = 0;
+};
+
+}  // namespace minitpu::sim
