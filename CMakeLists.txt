@@ -66,6 +66,19 @@ add_executable(minitpu sw/cli/main.cpp)
 target_compile_definitions(minitpu PRIVATE MINITPU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(minitpu PRIVATE cli)
 
+# The JAX plugin. `make jax` fetches its header and builds it.
+file(GLOB plugin_sources CONFIGURE_DEPENDS sw/jax/plugin/*.cpp)
+file(GLOB reader_sources CONFIGURE_DEPENDS sw/jax/*.cpp)
+add_library(minitpu_pjrt MODULE EXCLUDE_FROM_ALL ${plugin_sources} ${reader_sources})
+set_source_files_properties(${plugin_sources} PROPERTIES UNITY_GROUP plugin)
+set_target_properties(minitpu_pjrt PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY lib CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_compile_definitions(minitpu_pjrt PRIVATE MINITPU_VERSION="${PROJECT_VERSION}")
+target_compile_options(minitpu_pjrt PRIVATE -O1)
+target_include_directories(minitpu_pjrt SYSTEM PRIVATE ${MINITPU_TOOLS_DIR}/pjrt)
+target_link_libraries(minitpu_pjrt PRIVATE cli)
+target_link_options(minitpu_pjrt PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+
 # Each folder of verif/ with a *_test.cpp becomes the program test_FOLDER.
 find_package(Catch2 3 REQUIRED)
 minitpu_library(verif verif/common -O1 sim Catch2::Catch2WithMain)

@@ -47,10 +47,11 @@ bench: all ## Runs the benchmarks [NAME=] [CONFIG=] [SEED=]
 
 # Tests
 
-BLOCKS := $(sort $(notdir $(patsubst %/,%,$(dir $(wildcard verif/*/*_test.cpp verif/*/*_test.py)))))
+TEST_FILES := $(filter-out verif/jax/%.py,$(wildcard verif/*/*_test.cpp verif/*/*_test.py))
+BLOCKS := $(sort $(notdir $(patsubst %/,%,$(dir $(TEST_FILES)))))
 CHOSEN := $(or $(BLOCK),$(BLOCKS))
 PROGRAMS := $(foreach b,$(CHOSEN),$(if $(wildcard verif/$b/*_test.cpp),test_$b))
-PYTEST_FILES := $(foreach b,$(CHOSEN),$(wildcard verif/$b/*_test.py))
+PYTEST_FILES := $(foreach b,$(CHOSEN),$(filter verif/$b/%.py,$(TEST_FILES)))
 RUN_TESTS := python -m tools.run_tests --jobs $(JOBS) --test="$${TEST-}" $(PROGRAMS:%=build/bin/%)
 
 # A wrong variable is refused once, not by every test.
@@ -81,6 +82,28 @@ waves: test-variables ## Reruns one test and opens GTKWave: TEST=words [SEED=] [
 	test -f $(WAVES) || { echo "No RTL ran, so there are no waves." >&2; exit 1; }
 	if [[ -n "$${DISPLAY-}$${WAYLAND_DISPLAY-}" ]]; then gtkwave $(WAVES) $(LAYOUT); \
 	else echo "There is no display. Open the waves with: gtkwave $(WAVES) $(LAYOUT)"; fi
+
+# JAX
+
+NEWEST_JAX := 0.12.1
+JAX := $(NEWEST_JAX)
+JAX_PYTHON := $(TOOLS)/jax-$(JAX)/python
+
+.PHONY: jax jax-tools test-jax lint-jax
+jax-tools: configure
+	python -m tools.install_jax $(TOOLS) '$(JAX)' $(if $(filter $(NEWEST_JAX),$(JAX)),--default)
+
+jax: jax-tools ## Builds the JAX plugin, and makes .tools/bin/python a Python with both [JAX=version]
+	$(NINJA) minitpu_pjrt
+
+test-jax: test-variables jax ## Runs the JAX tests [TEST=words] [CONFIG=] [SEED=] [JAX=version]
+	$(NINJA) minitpu
+	python -m tools.run_tests --jobs $(JOBS) --test="$${TEST-}" --python $(JAX_PYTHON) \
+	  $(wildcard verif/jax/*_test.py)
+
+lint-jax: jax-tools ## Runs the linters on the code that needs JAX [ONLY=paths]
+	$(NINJA) generate
+	python -m tools.lint --jobs $(JOBS) --only $(ONLY) --jax-python $(JAX_PYTHON)
 
 # Upkeep
 
@@ -137,4 +160,4 @@ clean: ## Removes build/, and keeps the tools
 	rm -rf build
 
 help: ## Lists these targets
-	sed -nE 's/^([a-z]+):.*## (.*)/\1\t\2/p' Makefile | awk -F '\t' '{printf "make %-8s %s\n", $$1, $$2}'
+	sed -nE 's/^([a-z-]+):.*## (.*)/\1\t\2/p' Makefile | awk -F '\t' '{printf "make %-8s %s\n", $$1, $$2}'

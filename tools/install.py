@@ -37,14 +37,15 @@ def is_installed(prefix: Path, pins: dict[str, str]) -> bool:
     return set(pins.items()) <= {tuple(record.name.rsplit("-", 2)[:2]) for record in records}
 
 
-def with_micromamba(prefix: Path, specs: list[str]) -> None:
+def with_micromamba(prefix: Path, specs: list[str], dependencies: bool) -> None:
     verb = "install" if prefix.exists() else "create"
     places = ["--prefix", str(prefix), "--root-prefix", str(prefix.parent / "packages")]
     channels = ["--override-channels", "--channel", CHANNEL]
-    subprocess.run(["micromamba", verb, "--yes", "--quiet", *places, *channels, *specs], check=True)
+    options = ["--yes", "--quiet", *([] if dependencies else ["--no-deps"])]
+    subprocess.run(["micromamba", verb, *options, *places, *channels, *specs], check=True)
 
 
-def with_rattler(prefix: Path, specs: list[str]) -> None:
+def with_rattler(prefix: Path, specs: list[str], dependencies: bool) -> None:
     folder = prefix.parent / "rattler"
     python = sys.executable
     if importlib.util.find_spec("pip") is None:
@@ -63,10 +64,22 @@ def with_rattler(prefix: Path, specs: list[str]) -> None:
             gateway=rattler.Gateway(cache_dir=cache / "repodata"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
+        if not dependencies:
+            names = {spec.partition("=")[0] for spec in specs}
+            records = [record for record in records if record.name.normalized in names]
         # GTKWave's libraries build their caches in link scripts.
         await rattler.install(records, prefix, cache_dir=cache, execute_link_scripts=True)
 
     asyncio.run(install())
+
+
+def install(prefix: Path, specs: list[str], dependencies: bool = True) -> None:
+    has_micromamba = shutil.which("micromamba") is not None
+    try:
+        (with_micromamba if has_micromamba else with_rattler)(prefix, specs, dependencies)
+    except Exception as error:
+        installer = "micromamba" if has_micromamba else "py-rattler"
+        sys.exit(f"{installer} could not install the tools: {error}")
 
 
 def main(tools: Path) -> None:
@@ -79,16 +92,10 @@ def main(tools: Path) -> None:
             shutil.rmtree(prefix, ignore_errors=True)
         if is_installed(prefix, pins):
             return
-        has_micromamba = shutil.which("micromamba") is not None
-        installer = "micromamba" if has_micromamba else "py-rattler"
-        print(f"Installing the tools from {CHANNEL} into {prefix}, with {installer}.", flush=True)
+        print(f"Installing the tools from {CHANNEL} into {prefix}.", flush=True)
         if not prefix.exists():
             unfinished.touch()
-        specs = [f"{name}=={version}" for name, version in pins.items()]
-        try:
-            (with_micromamba if has_micromamba else with_rattler)(prefix, specs)
-        except Exception as error:
-            sys.exit(f"{installer} could not install the tools: {error}")
+        install(prefix, [f"{name}=={version}" for name, version in pins.items()])
         unfinished.unlink(missing_ok=True)
 
 

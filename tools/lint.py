@@ -13,6 +13,7 @@ from pathlib import Path
 from .processes import Outcome, in_parallel, run
 
 SOURCE_FOLDERS = ("rtl", "sim", "sw", "synth", "tools", "verif")
+JAX_FOLDERS = (Path("sw/jax"), Path("sw/examples/jax"), Path("verif/jax"))  # These need JAX.
 BUILD = Path("build")
 INCLUDE_FOLDERS = (Path(), Path("sw"), BUILD / "generated")
 REFERENCE = Path("docs/isa-reference.md")
@@ -116,9 +117,14 @@ def reference_is_current() -> tuple[str, Outcome]:
     return str(REFERENCE), outcome
 
 
-def all_checks(only: list[Path], packages: list[Path]) -> Iterator[Check]:
+def all_checks(only: list[Path], packages: list[Path], jax_python: str | None) -> Iterator[Check]:
     def chosen(paths: list[Path]) -> list[Path]:
-        return [path for path in paths if any(map(path.is_relative_to, only))]
+        return [
+            path
+            for path in paths
+            if any(map(path.is_relative_to, only))
+            and any(map(path.is_relative_to, JAX_FOLDERS)) == (jax_python is not None)
+        ]
 
     if cpp := chosen(sources(".h", ".cpp")):
         yield check(
@@ -128,7 +134,8 @@ def all_checks(only: list[Path], packages: list[Path]) -> Iterator[Check]:
         yield check("ruff format (`make format` mends it)", "ruff", "format", "--check", *python)
         yield check("ruff", "ruff", "check", *python)
     if typed := [path for path in python if not path.is_relative_to("verif")]:
-        yield check("mypy", "mypy", *typed)
+        for_jax = ["--config-file=sw/jax/pyproject.toml", f"--python-executable={jax_python}"]
+        yield check("mypy", "mypy", *(for_jax if jax_python else []), *typed)
     if chosen([REFERENCE]):
         yield reference_is_current
     # A test wrapper does not excuse the RTL within it, which must be clean alone too.
@@ -141,13 +148,14 @@ def all_checks(only: list[Path], packages: list[Path]) -> Iterator[Check]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="*", type=Path, default=[])
-    parser.add_argument("--packages", nargs="+", type=Path, required=True)
+    parser.add_argument("--packages", nargs="*", type=Path, default=[])
+    parser.add_argument("--jax-python", help="check the code that needs JAX, and not the rest")
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
 
-    checks = list(all_checks(arguments.only or [Path()], arguments.packages))
+    checks = list(all_checks(arguments.only or [Path()], arguments.packages, arguments.jax_python))
     if not checks:
-        sys.exit("ONLY= names no source file")
+        sys.exit("ONLY= names no source file; `make lint-jax` checks those that need JAX")
     failures = 0
     for title, outcome in in_parallel(checks, arguments.jobs):
         if outcome.status != 0:

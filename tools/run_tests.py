@@ -66,11 +66,11 @@ def catch_tasks(program: Path, words: str) -> dict[str, Task]:
     return {name: partial(run_catch, program, name) for name in names}
 
 
-def run_pytest(path: Path, words: str) -> Result:
+def run_pytest(python: str, path: Path, words: str) -> Result:
     verdicts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.xml"
-        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", str(path)]
+        command = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", str(path)]
         outcome = run([*command, f"--junit-xml={report}", "-k", re.sub(r"\W+", "_", words)])
         for test in ElementTree.parse(report).iter("testcase") if report.exists() else []:
             tags = {child.tag for child in test}
@@ -127,11 +127,12 @@ def main() -> int:
     parser.add_argument("--test", default="", help="only the tests with these words in their name")
     parser.add_argument("--only-one", action="store_true", help="refuse to run several tests")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--python", default=sys.executable, help="the one that runs pytest")
     arguments = parser.parse_args()
     words: str = arguments.test
 
     suites: list[dict[str, Task]] = [
-        {path.name: partial(run_pytest, path, words)}
+        {path.name: partial(run_pytest, arguments.python, path, words)}
         if path.suffix == ".py"
         else catch_tasks(path, words)
         for path in arguments.suites

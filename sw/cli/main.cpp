@@ -1,10 +1,9 @@
-// The command line. CLI11 and the JSON library are slow to compile, so only this file uses them.
+// The command line. CLI11 is slow to compile, so only this file uses it.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <functional>
-#include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
 #include "isa/error.h"
@@ -103,16 +102,7 @@ void add_commands(CLI::App& app, Arguments& args) {
   bench.add_flag("--list", args.list, "Names the benchmarks")->excludes(name);
 }
 
-void print_json(const Report& report) {
-  using Json = nlohmann::ordered_json;
-  Json object = Json::object();
-  for (const Report::Entry& entry : report.entries) {
-    std::visit([&](const auto& value) { object[Json::json_pointer(entry.path)] = value; },
-               entry.value);
-  }
-  // A file's name in a message need not be UTF-8.
-  fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace));
-}
+void print_json(const Report& report) { fmt::print("{}\n", to_json(report)); }
 
 std::string shell_quoted(std::string_view word) {
   const auto is_safe = [](unsigned char c) {

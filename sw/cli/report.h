@@ -21,6 +21,9 @@ struct Report {
   void add_row(std::string_view title, std::string_view value);
 };
 
+// The entries as one object.
+std::string to_json(const Report& report);
+
 // As 1,234,567.
 std::string with_commas(std::uint64_t number);
 std::string percentage(double fraction);

@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "isa/error.h"
+#include "runtime/link.h"
 
 namespace minitpu {
 namespace {
@@ -55,24 +55,11 @@ std::vector<std::uint32_t> place_buffers(const Config& config, const Executable&
   return addresses;
 }
 
-Bytes linked_code(const Executable& executable, const std::vector<std::uint32_t>& addresses) {
-  std::vector<std::uint32_t> code = executable.code;
-  for (const Relocation& relocation : executable.relocations) {
-    code.at(relocation.word) += addresses.at(relocation.buffer);
-  }
-  Bytes bytes(4 * code.size());
-  if (!code.empty()) std::memcpy(bytes.data(), code.data(), bytes.size());
-  return bytes;
-}
-
 // Writes the code and the buffers, and returns the buffers' addresses.
 std::vector<std::uint32_t> load(Device& device, const Executable& executable,
                                 const std::vector<Tensor>& inputs) {
   const Config& config = device.config();
-  if (executable.config_hash != 0 && executable.config_hash != config_hash(config)) {
-    throw InputError(
-        fmt::format("the executable was made for another preset than {}", config.name));
-  }
+  require_preset(executable, config);
   check_inputs(executable, inputs);
   const std::vector<std::uint32_t> addresses = place_buffers(config, executable);
   device.write(0, linked_code(executable, addresses));

@@ -1,0 +1,70 @@
+"""The plugin's shared library, and the structures of sw/jax/plugin/translation.cpp."""
+
+import ctypes
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+NAME = "libminitpu_pjrt.so"
+
+
+class List(ctypes.Structure):
+    _fields_ = (("items", ctypes.c_void_p), ("size", ctypes.c_size_t))
+
+
+class RawType(ctypes.Structure):
+    _fields_ = (("element", List), ("shape", List))
+
+
+class RawTranslation(ctypes.Structure):
+    _fields_ = tuple(
+        (name, List)
+        for name in ("name", "graph", "module", "chips", "donated", "arguments", "results")
+    )
+
+
+class Lists:
+    """Makes lists for C, and keeps their memory alive."""
+
+    def __init__(self) -> None:
+        self._kept: list[object] = []
+
+    def of(self, item: Any, values: Sequence[object]) -> List:
+        array = (item * len(values))(*values)
+        self._kept.append(array)
+        return List(ctypes.addressof(array), len(values))
+
+    def of_bytes(self, data: bytes) -> List:
+        self._kept.append(data)
+        return List(ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value, len(data))
+
+
+Translator = ctypes.CFUNCTYPE(
+    None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_size_t
+)
+
+
+def path() -> Path:
+    """An installed package holds the library. In a checkout it is in build/."""
+    package = Path(__file__).resolve().parent
+    for folder in (package, package / "../../../build/lib"):
+        if (folder / NAME).exists():
+            return (folder / NAME).resolve()
+    raise RuntimeError(f"{NAME} is missing: run `make jax` to build it")
+
+
+@cache
+def load() -> ctypes.CDLL:
+    library = ctypes.CDLL(str(path()))
+    for name, result, *arguments in (
+        ("minitpu_set_translator", None, Translator),
+        ("minitpu_accept", None, ctypes.c_void_p, ctypes.POINTER(RawTranslation)),
+        ("minitpu_reject", None, ctypes.c_void_p, ctypes.c_bool, ctypes.c_char_p),
+        ("minitpu_last_run", ctypes.c_char_p),
+        ("minitpu_add_watchers", None, ctypes.c_int),
+        ("minitpu_running_cycles", ctypes.c_int64),
+    ):
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library

@@ -1,0 +1,93 @@
+#include "jax/plugin/client.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <numeric>
+
+#include "jax/plugin/dump.h"
+
+namespace minitpu::jax {
+namespace {
+
+constexpr std::string_view kPlatform = "minitpu";
+
+// An empty variable counts as one that is not set.
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+cli::Machine chosen_machine() {
+  cli::MachineOptions options;
+  std::string settings;
+  for (const auto& [name, option] : {std::pair{"MINITPU_BACKEND", &options.backend},
+                                     {"MINITPU_CONFIG", &options.config},
+                                     {"MINITPU_TOPOLOGY", &options.topology}}) {
+    if (variable(name).empty()) continue;
+    *option = variable(name);
+    settings += fmt::format("{}{}={}", settings.empty() ? "" : " ", name, *option);
+  }
+  try {
+    return cli::Machine(options);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("with {}: {}", settings, error.what()));
+  }
+}
+
+}  // namespace
+
+void serve_client(PJRT_Api& api) {
+  serve(api.PJRT_Plugin_Initialize, [](auto&) {});
+  serve(api.PJRT_Plugin_Attributes, [](auto& args) {
+    args.attributes = nullptr;
+    args.num_attributes = 0;
+  });
+  serve(api.PJRT_Client_Create, [](auto& args) { args.client = new PJRT_Client; });
+  serve(api.PJRT_Client_Destroy, [](auto& args) { delete args.client; });
+  serve(api.PJRT_Client_PlatformName,
+        [](auto& args) { expose(kPlatform, args.platform_name, args.platform_name_size); });
+  serve(api.PJRT_Client_PlatformVersion, [](auto& args) {
+    expose(args.client->version, args.platform_version, args.platform_version_size);
+  });
+  serve(api.PJRT_Client_ProcessIndex, [](auto& args) { args.process_index = 0; });
+  serve(api.PJRT_Client_Devices,
+        [](auto& args) { expose(args.client->devices, args.devices, args.num_devices); });
+  serve(api.PJRT_Client_AddressableDevices, [](auto& args) {
+    expose(args.client->devices, args.addressable_devices, args.num_addressable_devices);
+  });
+  serve(api.PJRT_Client_AddressableMemories, [](auto& args) {
+    expose(args.client->memories, args.addressable_memories, args.num_addressable_memories);
+  });
+  serve(api.PJRT_Client_LookupDevice,
+        [](auto& args) { args.device = &args.client->device(args.id); });
+  serve(api.PJRT_Client_LookupAddressableDevice,
+        [](auto& args) { args.addressable_device = &args.client->device(args.local_hardware_id); });
+  serve(api.PJRT_Client_DefaultDeviceAssignment, [](auto& args) {
+    args.client->device(args.num_replicas * args.num_partitions - 1);
+    std::iota(args.default_assignment, args.default_assignment + args.default_assignment_size, 0);
+  });
+}
+
+}  // namespace minitpu::jax
+
+PJRT_Client::PJRT_Client()
+    : machine(minitpu::jax::chosen_machine()),
+      session(machine.config(), machine.topology(),
+              [this]() -> minitpu::Pod& { return machine.pod(); }),
+      dump_folder(minitpu::jax::dump_folder(minitpu::jax::variable("MINITPU_DUMP"))),
+      version(fmt::format("minitpu {}, {}", MINITPU_VERSION, machine.description())) {
+  for (unsigned chip = 0; chip < machine.topology().chips(); ++chip) {
+    devices.push_back(&chips.emplace_back(*this, chip));
+    memories.push_back(&chips.back().memory);
+  }
+}
+
+PJRT_Device& PJRT_Client::device(std::int64_t chip) {
+  if (chip < 0 || chip >= std::ssize(chips)) {
+    throw minitpu::InputError(
+        fmt::format("there is no chip {} in a pod of {}; MINITPU_TOPOLOGY chooses the pod", chip,
+                    machine.topology().text()));
+  }
+  return chips[chip];
+}
