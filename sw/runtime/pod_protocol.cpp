@@ -1,0 +1,66 @@
+#include "runtime/pod_protocol.h"
+
+#include <algorithm>
+
+namespace minitpu {
+namespace {
+
+using isa::Register;
+
+constexpr std::uint32_t kControlStart = 1;
+constexpr std::uint32_t kControlStop = 2;
+constexpr std::uint32_t kUnitWaits = 1U << 31;
+
+}  // namespace
+
+void leave_pod(HostRegisters& registers) { join_pod(registers, {}, 0); }
+
+void join_pod(HostRegisters& registers, Topology topology, unsigned chip) {
+  registers.write(Register::kPod, topology.pod_word(chip));
+}
+
+bool links_are_up(std::uint32_t links, Topology topology) {
+  return std::ranges::all_of(isa::kPorts, [&](isa::Unit port) {
+    return !topology.target(0, {port}) || (links >> port_index(port) & 1) != 0;
+  });
+}
+
+std::optional<model::Trap> dead_link(std::uint32_t links) {
+  const std::uint32_t dead = links >> isa::kPortCount & 0xf;
+  if (dead == 0) return std::nullopt;
+  return model::Trap{isa::Cause::kDeadLink, isa::kPorts[std::countr_zero(dead)]};
+}
+
+void start_run(HostRegisters& registers, Code code) {
+  registers.write(Register::kCodeBase, code.base);
+  registers.write(Register::kCodeSize, code.bytes);
+  registers.write(Register::kControl, kControlStart);
+}
+
+void stop_run(HostRegisters& registers) { registers.write(Register::kControl, kControlStop); }
+
+Ending read_ending(HostRegisters& registers) {
+  const std::uint32_t trap = registers.read(Register::kTrap);
+  Ending ending{{static_cast<isa::Cause>(trap & 0xf), static_cast<isa::Unit>(trap >> 4),
+                 registers.read(Register::kTrapPc)}};
+  if (ending.trap.cause != isa::Cause::kDeadlock) return ending;
+  for (unsigned unit = 0; unit < isa::kUnitCount; ++unit) {
+    const std::uint32_t wait = registers.read(Register::kUnitWait, unit);
+    if ((wait & kUnitWaits) == 0) continue;
+    ending.waiters.push_back({static_cast<isa::Unit>(unit), registers.read(Register::kUnitPc, unit),
+                              wait & ~kUnitWaits});
+  }
+  return ending;
+}
+
+RunStats read_counters(HostRegisters& registers) {
+  RunStats stats;
+  for (unsigned counter = 0; counter < isa::kCounterCount; ++counter) {
+    const std::uint64_t low = registers.read(Register::kCounter, 2 * counter);
+    const std::uint64_t high = registers.read(Register::kCounter, 2 * counter + 1);
+    stats.counters[counter] = high << 32 | low;
+  }
+  return stats;
+}
+
+}  // namespace minitpu
