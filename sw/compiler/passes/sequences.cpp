@@ -3,39 +3,16 @@
 #include <array>
 #include <cmath>
 #include <numbers>
-#include <ranges>
+
+#include "compiler/composites/words.h"
 
 namespace minitpu::compiler::sequences {
 namespace {
 
-constexpr double kSignBit = 0x80000000;
-constexpr double kFractionMask = 0x7fffff;
-constexpr double kHiddenBit = 0x800000;
-
-Value as_u32(Value x) { return bitcast(x, Type::kU32); }
-Value as_i32(Value x) { return bitcast(x, Type::kI32); }
-Value as_f32(Value x) { return bitcast(x, Type::kF32); }
-Value to_f32(Value x) { return convert(x, Type::kF32); }
-Value to_u32(Value x) { return convert(x, Type::kU32); }
-
-// A number of the same type as `like`.
-Value number(Value like, double value) { return like.graph->scalar(like.element(), value); }
-
-Value multiply_high(Value a, Value b) {
-  return a.graph->add({.op = Op::kMultiplyHigh, .type = a.type(), .operands = {a.id, b.id}});
-}
+using namespace words;
 
 // The leading 12 bits. The product of two such halves is exact.
 Value upper_half(Value x) { return as_f32(as_u32(x) & 0xfffff000); }
-
-// Coefficients go from the constant term up.
-Value polynomial(Value x, std::initializer_list<double> coefficients) {
-  Operand sum = *std::rbegin(coefficients);
-  for (const double coefficient : coefficients | std::views::reverse | std::views::drop(1)) {
-    sum = sum * x + coefficient;
-  }
-  return sum.value.value_or(x);
-}
 
 // A value with more precision than one float has.
 struct Sum {
@@ -100,7 +77,7 @@ Reduced reduce_angle(Value x) {
   const Value shift = position & 31;
   const auto window = [&](std::size_t i) { return word(i) << shift | word(i + 1) >> (32 - shift); };
 
-  const Value m = (as_u32(size) & kFractionMask) | kHiddenBit;
+  const Value m = significand(size);
   const Value partial = m * window(1);
   const Value low = partial + multiply_high(m, window(2));
   const Value carry = to_u32(less(low, partial)) + (low >> 31);  // `low` will count as signed.
@@ -155,7 +132,7 @@ Value pow(Value x, Value y) {
   const Value size = select(equal(abs(x), 1) & equal(y, y), 1, positive_power(abs(x), y));
   const Value is_whole = equal(floor(y), y);
   const Value is_odd = is_whole & not_equal(floor(y * 0.5) * 2, y);
-  const Value result = select(is_odd, as_f32(as_u32(size) | (as_u32(x) & kSignBit)), size);
+  const Value result = select(is_odd, with_sign_of(x, size), size);
   const Value is_complex = less(x, 0) & greater(x, -HUGE_VAL) & ~is_whole;
   return select(equal(y, 0) | equal(x, 1), 1, select(is_complex, NAN, result));
 }

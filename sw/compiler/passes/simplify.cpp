@@ -4,6 +4,7 @@
 
 #include "compiler/elements.h"
 #include "compiler/evaluate.h"
+#include "compiler/passes/identities.h"
 #include "compiler/passes/passes.h"
 #include "compiler/routine.h"
 
@@ -30,8 +31,9 @@ class Simplifier {
     if (node.type.elements() == 0) return intern({.op = Op::kConstant, .type = node.type});
     if (node.op == Op::kResult) return result(std::move(node));
     if (node.op == Op::kConstant || node.op == Op::kRoutine) return intern(std::move(node));
-    for (const auto rule : {&Simplifier::degenerate, &Simplifier::merged_views,
-                            &Simplifier::before_broadcast, &Simplifier::folded}) {
+    for (const auto rule :
+         {&Simplifier::degenerate, &Simplifier::identity, &Simplifier::merged_views,
+          &Simplifier::before_broadcast, &Simplifier::folded}) {
       if (const std::optional<Value> value = (this->*rule)(node)) return *value;
     }
     return intern(std::move(node));
@@ -73,6 +75,12 @@ class Simplifier {
     }
     if (node.op == Op::kReduceMax) return filled(node.type, lowest(node.type.element));
     return filled(node.type, node.op == Op::kReduceMin ? highest(node.type.element) : 0);
+  }
+
+  std::optional<Value> identity(const Node& node) {
+    const std::optional<Operand> same = identity_of(*out_, node);
+    if (!same) return std::nullopt;
+    return same->value ? *same->value : filled(node.type, same->number);
   }
 
   std::optional<Value> merged_views(const Node& node) {

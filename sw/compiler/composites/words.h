@@ -1,0 +1,44 @@
+// Shorthands for sequences that work on 32-bit words.
+#pragma once
+
+#include <initializer_list>
+#include <ranges>
+
+#include "compiler/graph.h"
+
+namespace minitpu::compiler::words {
+
+// The fields of an f32.
+inline constexpr double kSignBit = 0x80000000;
+inline constexpr double kExponentMask = 0x7f800000;
+inline constexpr double kFractionMask = 0x7fffff;
+inline constexpr double kHiddenBit = 0x800000;
+
+inline Value as_u32(Value x) { return bitcast(x, Type::kU32); }
+inline Value as_i32(Value x) { return bitcast(x, Type::kI32); }
+inline Value as_f32(Value x) { return bitcast(x, Type::kF32); }
+inline Value to_u32(Value x) { return convert(x, Type::kU32); }
+inline Value to_i32(Value x) { return convert(x, Type::kI32); }
+inline Value to_f32(Value x) { return convert(x, Type::kF32); }
+
+// A number of the same type as `like`.
+inline Value number(Value like, double value) { return like.graph->scalar(like.element(), value); }
+
+// `size` must have a clear sign bit.
+inline Value with_sign_of(Value x, Value size) {
+  return as_f32(as_u32(size) | (as_u32(x) & kSignBit));
+}
+
+// The 24 significant bits of a normal f32, as a u32.
+inline Value significand(Value x) { return (as_u32(x) & kFractionMask) | kHiddenBit; }
+
+// Coefficients go from the constant term up.
+inline Value polynomial(Value x, std::initializer_list<double> coefficients) {
+  Operand sum = *std::rbegin(coefficients);
+  for (const double coefficient : coefficients | std::views::reverse | std::views::drop(1)) {
+    sum = sum * x + coefficient;
+  }
+  return sum.value.value_or(x);
+}
+
+}  // namespace minitpu::compiler::words

@@ -1,0 +1,14 @@
+// x + 0, x × 1 and the like, of which 64-bit arithmetic on small numbers is mostly made.
+#pragma once
+
+#include <optional>
+
+#include "compiler/graph.h"
+
+namespace minitpu::compiler {
+
+// The operand or the number that a node is sure to equal, if any. Arithmetic on floats has none,
+// since it flushes subnormals. Broadcasts of scalars must have been merged.
+std::optional<Operand> identity_of(Graph& graph, const Node& node);
+
+}  // namespace minitpu::compiler
