@@ -1,0 +1,140 @@
+"""Calls, annotations, and the operations that StableHLO leaves to CHLO and to custom calls."""
+
+from jaxlib.mlir import ir, passmanager
+from jaxlib.mlir.dialects import stablehlo
+
+from .graph import UnsupportedError
+from .tensor import Tensor, flatten, unflatten
+from .walk import Operation, Rule
+
+# Custom calls that only say where or how a value lies.
+_ANNOTATIONS = {
+    "Sharding",
+    "SPMDFullToShardShape",
+    "SPMDShardToFullShape",
+    "LayoutConstraint",
+    "MoveToDevice",
+    "MoveToHost",
+    "annotate_device_placement",
+    "xla.sdy.FuncResultSharding",
+    "xla.sdy.GlobalToLocalShape",
+    "xla.sdy.LocalToGlobalShape",
+    "xla.sdy.PropagationBarrier",
+}
+# Custom calls that are CHLO's operation of the same name.
+_MHLO_FUNCTIONS = {
+    f"mhlo.{name}"
+    for name in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "sinh", "tan")
+}
+
+stablehlo.register_stablehlo_passes()
+
+
+def _function(op: Operation, attribute: ir.Attribute) -> ir.Block:
+    return op.walk.function(ir.FlatSymbolRefAttr(attribute).value)
+
+
+def _expanded(op: Operation, name: str, attributes: str = "") -> list[Tensor]:
+    """Has StableHLO's own pass turn a CHLO operation into plain ones, as it does for the CPU."""
+    operands = {f"%a{i}": str(value.type) for i, value in enumerate(op.mlir.operands)}
+    results = {f"%r{i}": str(value.type) for i, value in enumerate(op.mlir.results)}
+    arguments = ", ".join(f"{operand}: {type}" for operand, type in operands.items())
+    takes, gives = ", ".join(operands.values()), ", ".join(results.values())
+    text = f"""
+      func.func @main({arguments}) -> ({gives}) {{
+        {", ".join(results)} = "{name}"({", ".join(operands)}) {{{attributes}}}
+          : ({takes}) -> ({gives})
+        return {", ".join(results)} : {gives}
+      }}"""
+    if text not in op.walk.expansions:
+        passes = "builtin.module(func.func(chlo-legalize-to-stablehlo,canonicalize,cse))"
+        try:
+            module = ir.Module.parse(text)
+            passmanager.PassManager.parse(passes).run(module.operation)
+        except ir.MLIRError:
+            raise UnsupportedError(name) from None
+        if "chlo." in str(module):
+            raise UnsupportedError(name)
+        op.walk.expansions[text] = module
+    body = op.walk.expansions[text].body.operations[0].regions[0].blocks[0]
+    return op.walk.block(body, op.operands)
+
+
+def _chlo(op: Operation) -> list[Tensor]:
+    attributes = ", ".join(f'"{name}" = {op[name]}' for name in op.mlir.attributes)
+    return _expanded(op, op.mlir.name, attributes)
+
+
+def _top_k(op: Operation) -> list[Tensor]:
+    if op.has("largest") and not op.flag("largest"):
+        raise UnsupportedError("a top-k of the smallest")
+    if op.element.is_wide:
+        return _expanded(op, "chlo.top_k", f"k = {op.shape[-1]} : i64")
+    return op.emit("top_k", [op.operands[0].node], k=op.shape[-1])
+
+
+def _approximate_top_k(op: Operation) -> list[Tensor]:
+    """It is exact here."""
+    inputs = op.operands[: len(op.results)]
+    axis = ir.IntegerAttr(ir.DictAttr(op["mhlo.backend_config"])["reduction_dim"]).value
+    comparator = _function(op, ir.ArrayAttr(op["called_computations"])[0])
+    before = op.walk.scalar_function(comparator, interleaved=True)
+    parts = flatten(inputs)
+    attributes = {"axis": axis, "before": before, "stable": True}
+    ordered = op.graph.emit("sort", parts, [(x.type, x.shape) for x in parts], attributes)
+    return unflatten(
+        (x.slice(axis, 0, op.shape[axis]) for x in ordered), (x.element for x in inputs)
+    )
+
+
+def _unchanged(op: Operation) -> list[Tensor]:
+    if [(x.element, x.shape) for x in op.operands] != op.results:
+        raise UnsupportedError("a sharded program that has not been partitioned")
+    return op.operands
+
+
+def _custom_call(op: Operation) -> list[Tensor]:
+    target = ir.StringAttr(op["call_target_name"]).value
+    if target in _ANNOTATIONS:
+        return _unchanged(op)
+    if target in _MHLO_FUNCTIONS:
+        return _expanded(op, target.replace("mhlo", "chlo"))
+    if target in ("TopK", "mhlo.topk"):
+        return _top_k(op)
+    if target == "ApproxTopK":
+        return _approximate_top_k(op)
+    if target == "AllocateBuffer":
+        return [Tensor(op.element, [op.graph.scalar(type, 0) for type in op.element.carriers])]
+    raise UnsupportedError(f"the custom call {target}")
+
+
+def _composite(op: Operation) -> list[Tensor]:
+    if ir.StringAttr(op["name"]).value == "chlo.top_k":
+        return _top_k(op)
+    return op.walk.block(_function(op, op["decomposition"]), op.operands)
+
+
+def _manual_computation(op: Operation) -> list[Tensor]:
+    if len(op.walk.chips) > 1:
+        raise UnsupportedError("a sharded program that has not been partitioned")
+    return op.walk.block(op.block(), op.operands)
+
+
+RULES: dict[str, Rule] = {
+    "func.call": lambda op: op.walk.block(_function(op, op["callee"]), op.operands),
+    "stablehlo.composite": _composite,
+    "stablehlo.custom_call": _custom_call,
+    "stablehlo.optimization_barrier": _unchanged,
+    "chlo.*": _chlo,
+    "chlo.top_k": _top_k,
+    "mhlo.topk": _top_k,
+    "mhlo.copy": _unchanged,
+    **dict.fromkeys(
+        _MHLO_FUNCTIONS, lambda op: _expanded(op, op.mlir.name.replace("mhlo", "chlo"))
+    ),
+    "sdy.manual_computation": _manual_computation,
+    "sdy.propagation_barrier": _unchanged,
+    "sdy.reshard": _unchanged,
+    "sdy.sharding_constraint": _unchanged,
+    "sdy.sharding_group": lambda op: [],
+}

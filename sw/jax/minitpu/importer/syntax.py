@@ -1,0 +1,62 @@
+"""Reads MLIR's types, constants and locations."""
+
+import math
+import re
+from urllib.parse import unquote
+
+import ml_dtypes
+import numpy as np
+from jaxlib.mlir import ir
+
+from .graph import UnsupportedError
+from .tensor import ELEMENTS, TensorType
+
+_TENSOR = re.compile(r"tensor<((?:\d+x)*)(.*)>")
+# MLIR calls the file "-" when it has parsed a string.
+_FRAME = re.compile(r'"(?!-")([^"]*)":(\d+):\d')
+_LIBRARY = re.compile(r"[/\\](site|dist)-packages[/\\]|^<frozen ")
+
+
+def tensor_type(mlir_type: ir.Type) -> TensorType:
+    text = str(mlir_type)
+    if "token" in text:
+        raise UnsupportedError("effects, such as jax.debug.print and host callbacks")
+    match = _TENSOR.fullmatch(text)
+    if not match or match[2] not in ELEMENTS:
+        raise UnsupportedError(f"the type {match[2] if match and '?' not in text else text}")
+    return ELEMENTS[match[2]], tuple(int(size) for size in match[1].split("x")[:-1])
+
+
+def _bf16_elements(attribute: ir.Attribute) -> np.ndarray:
+    """The bindings give no buffer for bf16. MLIR prints a long constant as one hex string."""
+    text = str(attribute)
+    text = text[text.index("<") + 1 : text.index(">")]
+    if text.startswith('"0x'):
+        return np.frombuffer(bytes.fromhex(text[3:-1]), ml_dtypes.bfloat16)
+    bits = [
+        int(word, 16) if word.startswith("0x") else ml_dtypes.bfloat16(float(word)).view(np.uint16)
+        for word in re.findall(r"[^\[\], ]+", text)
+    ]
+    return np.array(bits, np.uint16).view(ml_dtypes.bfloat16)
+
+
+def elements(attribute: ir.Attribute) -> np.ndarray:
+    """A dense attribute's elements, or a scalar if they are all alike."""
+    if not isinstance(attribute, ir.DenseElementsAttr):
+        raise UnsupportedError("a constant that is not dense")
+    element, shape = tensor_type(attribute.type)
+    array = _bf16_elements(attribute) if element.name == "bf16" else np.asarray(attribute)
+    if attribute.is_splat and math.prod(shape) > 0:
+        return np.asarray(array[(0,) * array.ndim])
+    return array.reshape(shape)
+
+
+def source_line(location: ir.Location) -> str | None:
+    """The innermost frame outside installed packages, or else the innermost, as `file:line`."""
+    frames: list[tuple[str, str]] = _FRAME.findall(str(location))
+    if not frames:
+        return None
+    file, line = next((frame for frame in frames if not _LIBRARY.search(frame[0])), frames[0])
+    # MLIR writes a backslash as two, and any other unusual byte as a backslash and two digits.
+    escaped = file.replace("%", "%25").replace("\\\\", "%5C").replace("\\", "%")
+    return f"{unquote(escaped)}:{line}"

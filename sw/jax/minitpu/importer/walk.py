@@ -1,0 +1,150 @@
+"""Walks a module's blocks, inlines its calls, and hands each operation to its rule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from .graph import Graph, Node, Region, UnsupportedError
+from .syntax import elements, source_line, tensor_type
+from .tensor import Element, Tensor, TensorType, flatten, unflatten
+
+# A rule may leave a result, or a part of one, as a scalar. The walk broadcasts it.
+type Rule = Callable[[Operation], Sequence[Tensor]]
+
+
+@dataclass(slots=True)
+class Operation:
+    """What a rule sees."""
+
+    walk: Walk
+    mlir: ir.Operation
+    operands: list[Tensor]
+    results: list[TensorType]
+
+    @property
+    def graph(self) -> Graph:
+        return self.walk.graph
+
+    @property
+    def element(self) -> Element:
+        """That of the first result, as is the shape."""
+        return self.results[0][0]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.results[0][1]
+
+    def has(self, name: str) -> bool:
+        return name in self.mlir.attributes
+
+    def __getitem__(self, name: str) -> ir.Attribute:
+        return self.mlir.attributes[name]
+
+    def integer(self, name: str) -> int:
+        return int(ir.IntegerAttr(self[name]).value)
+
+    def integers(self, name: str, default: Sequence[int] = ()) -> list[int]:
+        return list(ir.DenseI64ArrayAttr(self[name]) if self.has(name) else default)
+
+    def flag(self, name: str) -> bool:
+        return self.has(name) and str(self[name]) in ("true", "unit")
+
+    def table(self, name: str) -> list[list[int]]:
+        """An attribute with two axes."""
+        _, shape = tensor_type(self[name].type)
+        return [[int(x) for x in row] for row in np.broadcast_to(elements(self[name]), shape)]
+
+    def block(self, index: int = 0) -> ir.Block:
+        return self.mlir.regions[index].blocks[0]
+
+    def emit(self, op: str, operands: Sequence[Node], **attributes: object) -> list[Tensor]:
+        """One instruction that gives all the parts of all the results."""
+        types = [
+            (carrier, shape) for element, shape in self.results for carrier in element.carriers
+        ]
+        nodes = self.graph.emit(op, operands, types, attributes)
+        return unflatten(nodes, (element for element, _ in self.results))
+
+
+class Walk:
+    def __init__(
+        self, graph: Graph, module: ir.Module, rules: Mapping[str, Rule], chips: Sequence[int]
+    ) -> None:
+        self.graph = graph
+        self.chips = chips
+        self.expansions: dict[str, ir.Module] = {}  # Of CHLO operations, by their text.
+        self._rules = rules
+        self._functions = {
+            ir.StringAttr(op.attributes["sym_name"]).value: op
+            for op in module.body.operations
+            if op.operation.name == "func.func"
+        }
+        # A function is walked once for each call, which overwrites the values of the last.
+        self._values: dict[ir.Value, Tensor] = {}
+        self._types: dict[ir.Type, TensorType] = {}
+        self._lines: dict[ir.Attribute, str | None] = {}
+        self._line: str | None = None  # JAX's own functions have none, and take their caller's.
+
+    def function(self, name: str) -> ir.Block:
+        if name not in self._functions or len(self._functions[name].regions[0].blocks) != 1:
+            raise UnsupportedError(f"a module without a plain body for the function {name}")
+        return self._functions[name].regions[0].blocks[0]
+
+    def type_of(self, value: ir.Value) -> TensorType:
+        mlir_type = value.type
+        if mlir_type not in self._types:
+            self._types[mlir_type] = tensor_type(mlir_type)
+        return self._types[mlir_type]
+
+    def fresh_arguments(self, values: Sequence[ir.Value]) -> list[Tensor]:
+        return [
+            Tensor(element, [self.graph.argument(carrier, shape) for carrier in element.carriers])
+            for element, shape in map(self.type_of, values)
+        ]
+
+    def block(self, block: ir.Block, arguments: Sequence[Tensor]) -> list[Tensor]:
+        """Emits the block's operations in place, and gives what it returns."""
+        self._values.update(zip(block.arguments, arguments, strict=True))
+        outer_line, outer_origin = self._line, self.graph.origin
+        *body, terminator = (view.operation for view in block.operations)
+        for op in body:
+            self._line = self._line_of(op) or outer_line
+            self._emit(op)
+        self._line, self.graph.origin = outer_line, outer_origin
+        return [self._values[value] for value in terminator.operands]
+
+    def scalar_function(self, block: ir.Block, *, interleaved: bool = False) -> Region:
+        """A combiner or comparator. Its arguments are those of one side, then of the other."""
+        arguments = self.fresh_arguments(list(block.arguments))
+        ordered = arguments[::2] + arguments[1::2] if interleaved else arguments
+        return self.graph.region(
+            flatten(ordered), lambda: flatten(self.block(block, arguments)), elementwise=True
+        )
+
+    def _line_of(self, op: ir.Operation) -> str | None:
+        location = op.location
+        key = location.attr
+        if key not in self._lines:
+            self._lines[key] = source_line(location)
+        return self._lines[key]
+
+    def _emit(self, op: ir.Operation) -> None:
+        name = op.name
+        dialect, _, short_name = name.partition(".")
+        self.graph.origin = f"{short_name} at {self._line}" if self._line else short_name
+        rule = self._rules.get(name) or self._rules.get(f"{dialect}.*")
+        values = list(op.results)
+        types = [self.type_of(value) for value in values]
+        if rule is None:
+            raise UnsupportedError(name)
+        operands = [self._values[value] for value in op.operands]
+        results = rule(Operation(self, op, operands, types))
+        for value, (_, shape), result in zip(values, types, results, strict=True):
+            parts = [
+                part if part.shape == shape else part.broadcast(shape) for part in result.parts
+            ]
+            self._values[value] = Tensor(result.element, parts)
