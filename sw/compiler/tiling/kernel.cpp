@@ -229,6 +229,15 @@ class KernelBuilder {
       if (cols == 1) step.access->col = step.access->row;
       step.access->row = 0;
     }
+    // The next axis out becomes the rows, so that a tile can span many short ones.
+    if (kernel_.outer.empty()) return;
+    kernel_.rows = kernel_.outer.back();
+    kernel_.outer.pop_back();
+    for (Step& step : kernel_.steps) {
+      if (!step.access) continue;
+      step.access->row = step.access->outer.back();
+      step.access->outer.pop_back();
+    }
   }
 
   const Dataflow& flow_;
