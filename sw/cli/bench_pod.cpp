@@ -17,6 +17,7 @@ struct PodBenchmark {
 constexpr auto kPodBenchmarks = std::to_array<PodBenchmark>({
     {"ici-link", bench_ici_link, "1x2", "1x2"},
     {"ici-latency", bench_ici_latency, "1x2", "1x2"},
+    {"all-reduce", bench_all_reduce, "4x4", "1x4"},
 });
 
 }  // namespace

@@ -19,12 +19,20 @@ namespace {
 
 using isa::Unit;
 
+// The chip as a kernel sees it while a collective is under way.
+Config beside_background(Config config) {
+  config.vmem_bytes -= background_vmem_bytes(config);
+  return config;
+}
+
 class Compiler {
  public:
   Compiler(const Config& config, const CompileOptions& options)
       : config_(config),
         options_(options),
+        shared_config_(beside_background(config)),
         planner_(config),
+        shared_planner_(shared_config_),
         program_(config, [this](Program&, const Graph& graph, const Arrays& inputs,
                                 const Arrays& outputs) { lower_graph(graph, inputs, outputs); }) {}
 
@@ -86,8 +94,9 @@ class Compiler {
       for (const Kernel& kernel : kernels) text += to_string(kernel);
       return text;
     });
-    const std::vector<Stage> stages = order_stages(graph, kernels);
-    if (options_.time_in_vmem && (stages.size() != 1 || kernels.empty())) {
+    const std::vector<Stage> stages = order_stages(flow, kernels, config_);
+    print("order", [&] { return to_string(graph, stages); });
+    if (options_.time_in_vmem && stages.size() != 1) {
       throw InputError(
           fmt::format("to be timed in VMEM, a graph must make one kernel, not {}", stages.size()));
     }
@@ -98,8 +107,10 @@ class Compiler {
         memory.begin_stage(index);
         if (stage.kernel != nullptr) {
           lower_kernel(*stage.kernel, [&](NodeId id) { return memory.place_of(id); });
+        } else if (stage.kind == Stage::Kind::kFinish) {
+          program_.finish_background();
         } else {
-          lower_routine(graph, stage.last, memory);
+          lower_routine(graph, stage, memory);
         }
       } catch (const InputError& error) {
         if (!graph[stage.last].origin) throw;
@@ -111,7 +122,8 @@ class Compiler {
     print("allocate", [&] { return memory.text(); });
   }
 
-  void lower_routine(const Graph& graph, NodeId id, Memory& memory) {
+  void lower_routine(const Graph& graph, const Stage& stage, Memory& memory) {
+    const NodeId id = stage.last;
     const Node& node = graph[id];
     Arrays operands;
     for (const NodeId operand : node.operands) operands.push_back(memory.array_of(operand));
@@ -123,14 +135,22 @@ class Compiler {
       if (updated && !memory.share_memory(node.operands[*updated], result))
         copy_array(program_, operands[*updated], results.back());
     }
-    node.routine->lower(program_, operands, results);
+    if (stage.kind == Stage::Kind::kStart) {
+      program_.start_background([&] { node.routine->lower(program_, operands, results); });
+    } else if (!options_.time_in_vmem) {
+      node.routine->lower(program_, operands, results);
+    } else if (!node.routine->lower_between_marks(program_, operands, results)) {
+      throw InputError(fmt::format("{} cannot be timed in VMEM", node.routine->text()));
+    }
   }
 
   void lower_kernel(const Kernel& kernel, const PlaceOf& place_of) {
     const bool in_vmem = options_.time_in_vmem;
     const Storage storage = assign_storage(kernel, in_vmem);
+    Planner& planner =
+        program_.has_background() && fits(kernel, shared_config_) ? shared_planner_ : planner_;
     const Tiling tiling{kernel, storage, config_,
-                        in_vmem ? single_tile_plan(kernel) : planner_.choose(kernel)};
+                        in_vmem ? single_tile_plan(kernel) : planner.choose(kernel)};
     if (in_vmem) {
       lower_between_marks(tiling, place_of);
     } else {
@@ -158,7 +178,9 @@ class Compiler {
 
   const Config& config_;
   const CompileOptions& options_;
+  Config shared_config_;
   Planner planner_;
+  Planner shared_planner_;
   Program program_;
   std::string plans_;
 };

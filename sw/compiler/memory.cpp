@@ -11,16 +11,6 @@
 
 namespace minitpu::compiler {
 
-std::vector<Stage> order_stages(const Graph& graph, const std::vector<Kernel>& kernels) {
-  std::vector<Stage> stages;
-  for (const Kernel& kernel : kernels) stages.push_back({kernel.last, &kernel});
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph[id].routine) stages.push_back({id});
-  }
-  std::ranges::sort(stages, {}, &Stage::last);
-  return stages;
-}
-
 Memory::Memory(Program& program, const Dataflow& flow, const std::vector<Stage>& stages,
                const Arrays& inputs, Arrays outputs)
     : program_(program),
@@ -37,8 +27,8 @@ Memory::Memory(Program& program, const Dataflow& flow, const std::vector<Stage>&
     if (graph_[id].op == Op::kParameter) places_[id] = (input++)->first;
   }
   for (std::size_t stage = 0; stage < stages.size(); ++stage) {
-    for (const NodeId id : reads(stages[stage])) needed_[id] = stage;
-    for (const NodeId id : writes(stages[stage])) needed_[id] = written_[id] = stage;
+    for (const NodeId id : reads(flow_, stages[stage])) needed_[id] = stage;
+    for (const NodeId id : writes(flow_, stages[stage])) needed_[id] = written_[id] = stage;
   }
   for (const Output& output : graph_.outputs()) needed_[flow.views[output.node].source] = kForever;
   for (std::size_t stage = 0; stage < stages.size(); ++stage) share_updated_operands(stage);
@@ -52,36 +42,11 @@ Memory::Memory(Program& program, const Dataflow& flow, const std::vector<Stage>&
   }
 }
 
-std::vector<NodeId> Memory::reads(const Stage& stage) const {
-  std::vector<NodeId> tensors;
-  if (stage.kernel == nullptr) {
-    for (const NodeId id : graph_[stage.last].operands) tensors.push_back(flow_.views[id].source);
-    return tensors;
-  }
-  for (const Step& step : stage.kernel->steps) {
-    if (step.is_loaded()) tensors.push_back(step.place().node);
-  }
-  return tensors;
-}
-
-std::vector<NodeId> Memory::writes(const Stage& stage) const {
-  std::vector<NodeId> tensors;
-  if (stage.kernel == nullptr) {
-    tensors.resize(graph_[stage.last].routine->results().size());
-    std::iota(tensors.begin(), tensors.end(), stage.last + 1);
-    return tensors;
-  }
-  for (const Step& step : stage.kernel->steps) {
-    if (step.is_stored()) tensors.push_back(step.place().node);
-  }
-  return tensors;
-}
-
 void Memory::share_updated_operands(std::size_t stage) {
-  if (stages_[stage].kernel != nullptr) return;
+  if (stages_[stage].kind != Stage::Kind::kRoutine) return;
   const Node& caller = graph_[stages_[stage].last];
-  const std::vector<NodeId> sources = reads(stages_[stage]);
-  const std::vector<NodeId> results = writes(stages_[stage]);
+  const std::vector<NodeId> sources = reads(flow_, stages_[stage]);
+  const std::vector<NodeId> results = writes(flow_, stages_[stage]);
   for (std::size_t result = 0; result < results.size(); ++result) {
     const std::optional<std::size_t> position = caller.routine->updated_operand(result);
     if (!position) continue;
@@ -122,7 +87,7 @@ bool Memory::can_overwrite(NodeId parameter, NodeId tensor) const {
 }
 
 void Memory::begin_stage(std::size_t stage) {
-  for (const NodeId id : writes(stages_[stage])) {
+  for (const NodeId id : writes(flow_, stages_[stage])) {
     if (places_.contains(owner_[id])) continue;
     const Place& place = places_[id] = program_.allocate(graph_[id].type);
     scratch_.emplace(needed_[id].value(), place);

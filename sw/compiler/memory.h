@@ -7,16 +7,9 @@
 #include <vector>
 
 #include "compiler/backend/program.h"
-#include "compiler/tiling/kernel.h"
+#include "compiler/stages.h"
 
 namespace minitpu::compiler {
-
-// A kernel, or else the routine `last`.
-struct Stage {
-  NodeId last = 0;
-  const Kernel* kernel = nullptr;
-};
-std::vector<Stage> order_stages(const Graph& graph, const std::vector<Kernel>& kernels);
 
 // A tensor gets scratch memory from the stage that writes it until the last that reads it. An
 // output is written straight to its place, once the parameter that it lies over is no longer
@@ -42,8 +35,6 @@ class Memory {
  private:
   static constexpr std::size_t kForever = SIZE_MAX;
 
-  [[nodiscard]] std::vector<NodeId> reads(const Stage& stage) const;
-  [[nodiscard]] std::vector<NodeId> writes(const Stage& stage) const;
   void share_updated_operands(std::size_t stage);
   [[nodiscard]] bool can_overwrite(NodeId parameter, NodeId tensor) const;
 

@@ -49,8 +49,20 @@ class Routine {
     return std::nullopt;
   }
 
+  // Whether lower() can do with this much VMEM, and with no label, branch or loaded word. Other
+  // stages then run between its start and its finish.
+  [[nodiscard]] virtual bool can_overlap(const Config& /*config*/,
+                                         std::int64_t /*vmem_bytes*/) const {
+    return false;
+  }
+
   // Appends the tasks. The results are dense. Operands and results may be empty.
   virtual void lower(Program& program, const Arrays& operands, const Arrays& results) const = 0;
+  // The same for CompileOptions::time_in_vmem. Returns false if it cannot be timed so.
+  virtual bool lower_between_marks(Program& /*program*/, const Arrays& /*operands*/,
+                                   const Arrays& /*results*/) const {
+    return false;
+  }
 
  private:
   std::vector<TensorType> results_;

@@ -73,7 +73,7 @@ class Pass {
     constexpr auto kRoles = assembly::kRoleDirectives;
     constexpr auto kNames =
         std::to_array<std::string_view>({kRoles[0], kRoles[1], kRoles[2], kRoles[3], ".equ",
-                                         ".word", ".preset_hash", ".useful_macs"});
+                                         ".word", ".preset_hash", ".topology", ".useful_macs"});
     const unsigned place = operands_.choose(head, head.lower(), "directive", kNames);
     if (place < kRoles.size()) {
       buffer(static_cast<Buffer::Role>(place));
@@ -87,6 +87,11 @@ class Pass {
       } while (lexer_.accept(","));
     } else if (kNames[place] == ".preset_hash") {
       executable_.config_hash = operands_.bits(operands_.value(), "the hash");
+    } else if (kNames[place] == ".topology") {
+      const unsigned width = operands_.known_integer("the width", 1, Topology::kMaxSide);
+      lexer_.expect(",");
+      executable_.topology =
+          Topology(width, operands_.known_integer("the height", 1, Topology::kMaxSide));
     } else {
       executable_.useful_macs = operands_.integer(operands_.value(), "the count", 0, INT64_MAX);
     }

@@ -174,6 +174,9 @@ class Listing {
     if (executable.config_hash != 0) {
       text_ += fmt::format(".preset_hash {:#010x}\n", executable.config_hash);
     }
+    if (const auto& pod = executable.topology) {
+      text_ += fmt::format(".topology {}, {}\n", pod->width(), pod->height());
+    }
     if (executable.useful_macs != 0) {
       text_ += fmt::format(".useful_macs {}\n", executable.useful_macs);
     }

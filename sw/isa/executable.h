@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "isa/tensor.h"
+#include "isa/topology.h"
 
 namespace minitpu {
 
@@ -35,7 +36,8 @@ struct Relocation {
 };
 
 struct Executable {
-  std::uint32_t config_hash = 0;  // 0 if it was not made for one preset.
+  std::uint32_t config_hash = 0;     // 0 if it was not made for one preset.
+  std::optional<Topology> topology;  // If it was made for one pod.
   std::vector<std::uint32_t> code;
   std::vector<Buffer> buffers;
   std::vector<Relocation> relocations;

@@ -137,6 +137,12 @@ void decode_section(std::string_view tag, Reader in, Executable& executable) {
     executable.config_hash = in.number(4);
     executable.useful_macs = in.number(8);
     if (executable.useful_macs > INT64_MAX) in.fail("the count of useful MACs is out of range");
+  } else if (tag == "PODS") {
+    const std::uint64_t width = in.number(1);
+    const std::uint64_t height = in.number(1);
+    if (std::min(width, height) == 0 || std::max(width, height) > Topology::kMaxSide)
+      in.fail("no pod has that shape");
+    executable.topology = Topology(width, height);
   } else if (tag == "CODE") {
     if (in.left() > kMaxCodeBytes) in.fail(code_limit());
     while (in.left() != 0) executable.code.push_back(in.number(4));
@@ -243,6 +249,12 @@ std::string encode_executable(const Executable& executable) {
 
   std::string file(kHeaderBytes, '\0');
   put_section(file, "INFO", info);
+  if (executable.topology) {
+    std::string sides;
+    put(sides, executable.topology->width(), 1);
+    put(sides, executable.topology->height(), 1);
+    put_section(file, "PODS", sides);
+  }
   put_section(file, "CODE", code);
   for (const Buffer& buffer : executable.buffers) {
     check(exceeded_limit(buffer));

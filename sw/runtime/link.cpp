@@ -8,6 +8,12 @@
 
 namespace minitpu {
 
+void require_topology(const Executable& executable, const Topology& topology) {
+  if (executable.topology.value_or(topology) == topology) return;
+  throw InputError(fmt::format("the executable was made for a {} pod, not {}",
+                               executable.topology->text(), topology.text()));
+}
+
 void require_preset(const Executable& executable, const Config& config) {
   if (executable.config_hash != 0 && executable.config_hash != config_hash(config)) {
     throw InputError(

@@ -93,12 +93,14 @@ std::uint32_t code_bytes(const Executable& executable) { return 4 * executable.c
 }  // namespace
 
 RunResult run(Device& device, const Executable& executable, const std::vector<Tensor>& inputs) {
+  require_topology(executable, {});
   const std::vector<std::uint32_t> addresses = load(device, executable, inputs);
   return collect(device, executable, addresses, device.run(0, code_bytes(executable)));
 }
 
 std::vector<RunResult> run(Pod& pod, const Executable& executable,
                            const std::vector<std::vector<Tensor>>& inputs) {
+  require_topology(executable, pod.topology());
   const unsigned chips = pod.topology().chips();
   if (inputs.size() != chips) {
     throw InputError(

@@ -1,5 +1,8 @@
 #include "compiler/backend/emitter.h"
 
+#include <span>
+#include <utility>
+
 #include "compiler/backend/registers.h"
 
 namespace minitpu::compiler {
@@ -31,11 +34,17 @@ void Emitter::issue(const Issue& issue) {
   if (issue.unit == isa::Unit::kScalar) return scalar(issue);
   if (issue.task != nullptr && issue.task->table) return for_table(issue, *issue.task->table);
   isa::CommandInstruction instruction = to_instruction(issue.unit, issue.fields);
+  std::uint8_t reg = kFirstFieldRegister - 1;
+  std::optional<FieldValue> held;
   for (std::size_t i = 0; issue.task != nullptr && i < issue.task->shifts.size(); ++i) {
     const unsigned slot = issue.task->shifts[i].slot;
-    const auto reg = static_cast<std::uint8_t>(kFirstFieldRegister + i);
-    set(reg, field_value(issue, slot));
-    instruction.fields[slot] = {0, reg};
+    FieldValue value = field_value(issue, slot);
+    const bool is_offset =
+        !value.buffer &&
+        isa::fits_signed(static_cast<std::int32_t>(value.constant), isa::kOffsetBits);
+    const std::uint32_t offset = is_offset ? std::exchange(value.constant, 0) : 0;
+    if (value != held) set(++reg, held.emplace(value));
+    instruction.fields[slot] = {offset, reg};
   }
   command(issue, instruction);
 }
@@ -99,23 +108,37 @@ void Emitter::for_table(const Issue& issue, const Table& table) {
 }
 
 void Emitter::set(std::uint8_t reg, const FieldValue& value) {
+  std::span terms = value.terms;
   if (value.buffer) {
     builder_.emit_address(reg, *value.buffer, value.constant);
-  } else {
+  } else if (value.constant != 0 || terms.empty()) {
     builder_.emit(
         {.opcode = Opcode::kLi, .rd = reg, .value = static_cast<std::int32_t>(value.constant)});
+  } else {
+    set_term(reg, terms[0]);
+    terms = terms.subspan(1);
   }
-  for (const Term& term : value.terms) {
-    std::uint8_t addend = term.variable.reg;
-    if (term.scale != 1) {
-      set(kTemporaryRegister, {.constant = static_cast<std::uint32_t>(term.scale)});
-      builder_.emit({.opcode = Opcode::kMul,
-                     .rd = kTemporaryRegister,
-                     .rs = kTemporaryRegister,
-                     .rt = addend});
-      addend = kTemporaryRegister;
-    }
-    builder_.emit({.opcode = Opcode::kAdd, .rd = reg, .rs = reg, .rt = addend});
+  for (const Term& term : terms) {
+    set_term(kTemporaryRegister, term);
+    builder_.emit({.opcode = Opcode::kAdd, .rd = reg, .rs = reg, .rt = kTemporaryRegister});
+  }
+}
+
+void Emitter::set_term(std::uint8_t reg, const Term& term) {
+  std::uint8_t factor = term.variable.reg;
+  if (term.lookup) {
+    set(reg, {.constant = *term.lookup});
+    builder_.emit({.opcode = Opcode::kShr, .rd = reg, .rs = reg, .rt = factor});
+    builder_.emit({.opcode = Opcode::kAndi, .rd = reg, .rs = reg, .value = 15});
+    factor = reg;
+  }
+  const auto scale = static_cast<std::uint32_t>(term.scale);
+  if (std::has_single_bit(scale)) {
+    builder_.emit(
+        {.opcode = Opcode::kShli, .rd = reg, .rs = factor, .value = std::countr_zero(scale)});
+  } else {
+    set(kCountRegister, {.constant = scale});
+    builder_.emit({.opcode = Opcode::kMul, .rd = reg, .rs = factor, .rt = kCountRegister});
   }
 }
 

@@ -101,9 +101,9 @@ class Roller {
       body.push_back(with_cursors(issues[i], issues[i + loop.period]));
       if (kFirstFieldRegister + cursors_.size() > first_taken_register_) return false;
     }
-    emitter_.set(kCountRegister, {.constant = static_cast<std::uint32_t>(loop.trips)});
     for (std::size_t i = 0; i < cursors_.size(); ++i)
       emitter_.set(cursor_register(i), cursors_[i].first);
+    emitter_.set(kCountRegister, {.constant = static_cast<std::uint32_t>(loop.trips)});
     const isa::Label top = builder_.new_label();
     builder_.place(top);
     for (std::size_t i = 0; i < loop.period; ++i) emitter_.command(issues[i], body[i]);

@@ -20,6 +20,8 @@ struct Variable {
 struct Term {
   Variable variable;
   std::int64_t scale = 0;
+  // If there is one, the variable is replaced by the four bits of this word that start at that bit.
+  std::optional<std::uint32_t> lookup;
 
   bool operator==(const Term&) const = default;
 };

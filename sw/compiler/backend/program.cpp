@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "compiler/backend/encode.h"
 #include "compiler/backend/registers.h"
 #include "isa/error.h"
@@ -72,9 +74,43 @@ void Program::release(const Place& allocated) { arena_.release(allocated.lowest)
 std::uint32_t Program::take_vmem(std::int64_t bytes) {
   bytes = round_up(bytes, config_.row_bytes());
   if (bytes > vmem_bytes()) throw std::logic_error("work was planned for more than VMEM holds");
-  if (next_vmem_ + bytes > vmem_bytes()) next_vmem_ = 0;
+  const std::int64_t reserved = config_.vmem_bytes - background_vmem_bytes(config_);
+  if (is_building_background_) return static_cast<std::uint32_t>(reserved);
+  if (bytes > reserved) finish_background();
+  if (next_vmem_ + bytes > (background_ ? reserved : config_.vmem_bytes)) next_vmem_ = 0;
   next_vmem_ += bytes;
   return static_cast<std::uint32_t>(next_vmem_ - bytes);
+}
+
+std::int64_t Program::vmem_bytes() const {
+  return is_building_background_ ? background_vmem_bytes(config_) : config_.vmem_bytes;
+}
+
+void Program::start_background(const std::function<void()>& work) {
+  finish_background();
+  Tasks earlier = std::exchange(tasks_, {});
+  is_building_background_ = true;
+  work();
+  is_building_background_ = false;
+  const std::size_t first_other = earlier.size();
+  background_.emplace(std::exchange(tasks_, std::move(earlier)), first_other);
+}
+
+bool Program::has_background() {
+  if (background_) background_->mix_into(tasks_);
+  if (background_ && background_->is_done()) background_.reset();
+  return background_.has_value();
+}
+
+void Program::finish_background() {
+  if (background_) background_->finish_in(tasks_);
+  background_.reset();
+}
+
+void Program::add_barrier(std::vector<ScalarStep> steps) {
+  if (is_building_background_) throw std::logic_error("work in the background has a barrier");
+  finish_background();
+  tasks_.push_back(make_barrier(std::move(steps)));
 }
 
 Variable Program::load_word(const Place& place, Type type) {
@@ -90,18 +126,17 @@ Variable Program::load_word(const Place& place, Type type) {
   return {reg, ++variables_};
 }
 
-void Program::place(isa::Label label) { tasks_.push_back(make_barrier({{.label = label}})); }
+void Program::place(isa::Label label) { add_barrier({{.label = label}}); }
 
 void Program::jump(isa::Label target) {
-  tasks_.push_back(make_barrier({{isa::ScalarInstruction{.opcode = Opcode::kJal}, target}}));
+  add_barrier({{isa::ScalarInstruction{.opcode = Opcode::kJal}, target}});
 }
 
 void Program::branch(Opcode opcode, Variable variable, std::int32_t constant, isa::Label target) {
   const isa::ScalarInstruction compare{
       .opcode = opcode, .rd = kTemporaryRegister, .rs = variable.reg};
-  tasks_.push_back(
-      make_barrier({step({.opcode = Opcode::kLi, .rd = kTemporaryRegister, .value = constant}),
-                    {compare, target}}));
+  add_barrier({step({.opcode = Opcode::kLi, .rd = kTemporaryRegister, .value = constant}),
+               {compare, target}});
 }
 
 void Program::repeat(std::int64_t trips, const std::function<void(const Position& trip)>& body) {
@@ -114,10 +149,9 @@ void Program::repeat(std::int64_t trips, const std::function<void(const Position
   deepest_loop_ = std::max(deepest_loop_, ++loop_depth_);
   const Variable trip{trip_register(loop_depth_), ++variables_};
   const isa::Label top = new_label();
-  tasks_.push_back(make_barrier({step({.opcode = Opcode::kLi, .rd = trip.reg}), {.label = top}}));
+  add_barrier({step({.opcode = Opcode::kLi, .rd = trip.reg}), {.label = top}});
   body(trip);
-  tasks_.push_back(
-      make_barrier({step({.opcode = Opcode::kAddi, .rd = trip.reg, .rs = trip.reg, .value = 1})}));
+  add_barrier({step({.opcode = Opcode::kAddi, .rd = trip.reg, .rs = trip.reg, .value = 1})});
   branch(Opcode::kBne, trip, static_cast<std::int32_t>(trips), top);
   --loop_depth_;
 }
@@ -125,7 +159,7 @@ void Program::repeat(std::int64_t trips, const std::function<void(const Position
 void Program::for_pieces(
     std::int64_t total, std::int64_t piece, std::int64_t unrolled,
     const std::function<void(const Position& first, std::int64_t size)>& body) {
-  const std::int64_t run = piece * unrolled;
+  const std::int64_t run = piece * (is_building_background_ ? INT32_MAX : unrolled);
   repeat(total / run, [&](const Position& trip) {
     for (std::int64_t first = 0; first < run; first += piece) body(trip * run + first, piece);
   });
@@ -137,8 +171,16 @@ Executable Program::finish() {
   if (constants_) buffers_[*constants_].type = {Type::kU8, {constant_bytes_}};
   if (scratch_) buffers_[*scratch_].type = {Type::kU8, {arena_.size()}};
   for (Buffer& buffer : buffers_) builder_.add_buffer(std::move(buffer));
-  emit_with_loops(place_semaphores(tasks_), word_register(deepest_loop_), builder_);
+  for (std::int32_t axis = 0; pod_ && axis < 2; ++axis) {
+    const std::uint8_t reg = coordinate_register(axis);
+    builder_.emit({.opcode = Opcode::kPod, .rd = reg});
+    builder_.emit({.opcode = Opcode::kShli, .rd = reg, .rs = reg, .value = 24 - 8 * axis});
+    builder_.emit({.opcode = Opcode::kShri, .rd = reg, .rs = reg, .value = 22});
+  }
+  const std::uint32_t semaphores = config_.semaphores - pod_semaphores_.size();
+  emit_with_loops(place_semaphores(tasks_, semaphores), word_register(deepest_loop_), builder_);
   Executable executable = builder_.finish();
+  executable.topology = pod_;
   executable.config_hash = config_hash(config_);
   return executable;
 }

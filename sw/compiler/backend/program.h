@@ -5,14 +5,21 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "compiler/backend/arena.h"
+#include "compiler/backend/background.h"
 #include "compiler/backend/task.h"
 #include "compiler/graph.h"
+#include "isa/topology.h"
 
 namespace minitpu::compiler {
+
+// The top of VMEM that is kept for work in the background.
+inline std::int64_t background_vmem_bytes(const Config& config) { return config.vmem_bytes / 4; }
 
 class Program {
  public:
@@ -43,7 +50,7 @@ class Program {
   // load_word() or run(), so ask once for all that the work needs.
   std::uint32_t take_vmem(std::int64_t bytes);
   // The most that take_vmem() gives.
-  [[nodiscard]] std::int64_t vmem_bytes() const { return config_.vmem_bytes; }
+  [[nodiscard]] std::int64_t vmem_bytes() const;
 
   // The i32 or bool at a place. It lasts until the next load_word() or run() outside a repeat()
   // that begins after it.
@@ -64,10 +71,31 @@ class Program {
   void for_pieces(std::int64_t total, std::int64_t piece, std::int64_t unrolled,
                   const std::function<void(const Position& first, std::int64_t size)>& body);
 
+  // The tasks of `work` run in the background, among those that follow. They finish before the next
+  // label or branch, and before work that needs their VMEM.
+  void start_background(const std::function<void()>& work);
+  // Takes in the tasks so far, and says whether the background still holds its VMEM after them.
+  bool has_background();
+  void finish_background();
+
+  // Ties the program to a pod, which the rest of these need. Throws InputError if it is another.
+  void use_pod(const Topology& topology);
+  // The chip's x (axis 0) or y, plus `plus`, round the ring.
+  Position coordinate(unsigned axis, std::int64_t plus = 0);
+  // The number, from 0 to 15, that a table has for the chip's x or y.
+  static Position by_coordinate(unsigned axis, const std::vector<std::int64_t>& table);
+  // Each of these chips branches to code of its own.
+  void for_each_chip(const std::vector<unsigned>& chips, const std::function<void(unsigned)>& body);
+  // Signalled from the other end of a route: for a queue to read what arrived, or else as a credit.
+  using PodSignal = std::pair<Route, std::optional<isa::Unit>>;
+  // Its semaphore on this chip, or on the one that `to` leads to.
+  std::uint32_t pod_semaphore(const PodSignal& signal, std::optional<Route> to = std::nullopt);
+
   // Encodes the tasks, which have been scheduled. The program is spent afterwards.
   Executable finish();
 
  private:
+  void add_barrier(std::vector<ScalarStep> steps);
   void require_room(const std::string& what, const TensorType& type) const;
   std::size_t shared_buffer(std::optional<std::size_t>& index, std::string name, Buffer::Role role);
 
@@ -86,6 +114,14 @@ class Program {
   unsigned loop_depth_ = 0;
   unsigned deepest_loop_ = 0;
   std::uint32_t variables_ = 0;
+
+  std::optional<Background> background_;
+  bool is_building_background_ = false;
+  std::optional<Topology> pod_;
+  std::optional<unsigned> chip_;  // Within for_each_chip().
+  // From the last semaphore down. Code for one chip has few partners, so it numbers just those.
+  std::map<std::variant<PodSignal, std::size_t>, std::uint32_t> pod_semaphores_;
+  std::map<unsigned, std::map<PodSignal, std::size_t>> own_signals_;
 };
 
 }  // namespace minitpu::compiler

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <map>
 #include <ranges>
 
 #include "compiler/backend/timing.h"
@@ -33,6 +35,32 @@ TaskId latest_conflict(const Tasks& tasks, const std::vector<TaskId>& queue, Tas
     if (++depth == kSearchDepth || conflict(tasks[other], task)) return other;
   }
   return kNoTask;
+}
+
+// The tasks of this chip that stand for those of the others, which run the same code or its like.
+struct Remote {
+  TaskId twin = kNoTask;  // It signals what this task waits for.
+  // The latest signal of each queue before it. Were they issued later, a full queue could keep
+  // two chips from ever issuing what the other waits for.
+  TaskByUnit signals = kNoTasks;
+};
+
+std::map<TaskId, Remote> find_remote_signals(const Tasks& tasks) {
+  std::map<TaskId, Remote> waits;
+  std::map<std::uint32_t, std::deque<TaskId>> unanswered;
+  TaskByUnit latest = kNoTasks;
+  for (TaskId id = 0; id < std::ssize(tasks); ++id) {
+    const Task& task = tasks[id];
+    if (task.is_barrier) unanswered.clear();
+    if (task.remote_wait) {
+      std::deque<TaskId>& signals = unanswered[*task.remote_wait];
+      waits[id] = {signals.empty() ? kNoTask : signals.front(), latest};
+      if (!signals.empty()) signals.pop_front();
+    }
+    if (task.remote_signal)
+      unanswered[*task.remote_signal].push_back(latest[isa::index(task.unit)] = id);
+  }
+  return waits;
 }
 
 }  // namespace
@@ -76,13 +104,21 @@ std::int64_t rehearse(Tasks& tasks) {
     queues[isa::index(tasks[id].unit)].waiting.push_back(id);
   }
   std::vector<std::int64_t> finish(tasks.size(), INT64_MAX);
+  const std::map<TaskId, Remote> remotes = find_remote_signals(tasks);
   const auto ready_at = [&](const Queue& queue) {
     if (queue.waiting.empty()) return INT64_MAX;
     std::int64_t cycle = queue.free;
-    for (const TaskId other : tasks[queue.waiting.back()].after) {
+    const Task& task = tasks[queue.waiting.back()];
+    for (const TaskId other : task.after) {
       if (other != kNoTask) cycle = std::max(cycle, finish[other]);
     }
-    return cycle;
+    if (!task.remote_wait) return cycle;
+    const Remote& remote = remotes.at(queue.waiting.back());
+    for (const TaskId other : remote.signals) {
+      if (other != kNoTask && finish[other] == INT64_MAX) return INT64_MAX;
+    }
+    return remote.twin == kNoTask ? cycle
+                                  : std::max(cycle, finish[remote.twin] + kRemoteSignalCycles);
   };
 
   std::int64_t issued = kFirstFetchCycles;

@@ -1,8 +1,11 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <numeric>
 
 #include "compiler/backend/encode.h"
+#include "isa/error.h"
 
 namespace minitpu::compiler {
 namespace {
@@ -42,7 +45,7 @@ void append(const Task& task, Syncs waits, Syncs signals, std::vector<Issue>& is
 
 }  // namespace
 
-std::vector<Issue> place_semaphores(const Tasks& tasks) {
+std::vector<Issue> place_semaphores(const Tasks& tasks, std::uint32_t available) {
   std::map<std::pair<unsigned, Unit>, std::uint32_t> semaphores;
   const auto between = [&](unsigned signaller, Unit waiter) {
     const auto entry = semaphores.try_emplace({signaller, waiter}, semaphores.size()).first;
@@ -51,6 +54,7 @@ std::vector<Issue> place_semaphores(const Tasks& tasks) {
   std::vector<Syncs> waits(tasks.size());
   std::vector<Syncs> signals(tasks.size());
   for (std::size_t id = 0; id < tasks.size(); ++id) {
+    if (tasks[id].remote_wait) waits[id].push_back(isa::Sync{*tasks[id].remote_wait, 1}.pack());
     for (unsigned unit = 0; unit < isa::kUnitCount; ++unit) {
       const TaskId other = tasks[id].after[unit];
       // To follow the scalar unit, it is enough to be issued later.
@@ -58,6 +62,10 @@ std::vector<Issue> place_semaphores(const Tasks& tasks) {
       waits[id].push_back(between(unit, tasks[id].unit));
       signals[other].push_back(waits[id].back());
     }
+  }
+  if (semaphores.size() > available) {
+    throw InputError(fmt::format("the program needs {} more semaphores than the preset has",
+                                 semaphores.size() - available));
   }
   std::vector<TaskId> order(tasks.size());
   std::iota(order.begin(), order.end(), 0);

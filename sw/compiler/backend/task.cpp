@@ -184,11 +184,6 @@ Task make_mark(std::int32_t number) {
   return make_barrier({{isa::ScalarInstruction{.opcode = isa::Opcode::kMark, .value = number}}});
 }
 
-void add_terms(Task& task, unsigned slot, const std::vector<Term>& terms) {
-  if (!terms.empty()) task.shifts.push_back({slot, terms});
-  for (const Term& term : terms) task.footprints.push_back(in_register(false, term.variable.reg));
-}
-
 void add_table_task(Tasks& tasks, Task task, const Table& table,
                     std::vector<Footprint> footprints) {
   // The scalar unit reads the table, so it too has to wait for it.

@@ -80,6 +80,8 @@ struct Task {
   std::optional<Table> table;
   std::vector<ScalarStep> steps;
   bool is_barrier = false;  // No other task crosses it.
+  // Semaphores that it signals on another chip, and that another chip signals for it.
+  std::optional<std::uint32_t> remote_signal, remote_wait;
 
   std::vector<Footprint> footprints;
   std::int64_t cycles = 0;      // About how long it holds its engine,
@@ -103,7 +105,11 @@ Task make_barrier(std::vector<ScalarStep> steps);
 Task make_mark(std::int32_t number);
 
 // Adds variables to a field that no footprint depends on. A command can have three such fields.
-void add_terms(Task& task, unsigned slot, const std::vector<Term>& terms);
+template <typename Field>
+void add_terms(Task& task, Field field, const std::vector<Term>& terms) {
+  if (!terms.empty()) task.shifts.push_back({static_cast<unsigned>(field), terms});
+  for (const Term& term : terms) task.footprints.push_back(in_register(false, term.variable.reg));
+}
 
 // Appends `task`, repeated for a table. `footprints` cover all that the repetitions touch.
 void add_table_task(Tasks& tasks, Task task, const Table& table, std::vector<Footprint> footprints);

@@ -11,6 +11,11 @@ namespace {
 
 constexpr double kBusEfficiency = 0.98;
 
+// The SDRAMs of more than 8 MiB are 16 bits wide.
+double bytes_a_cycle(const Config& config) {
+  return config.memory == MemoryKind::kSdram && config.memory_mib > 8 ? 2 : config.axi_bytes;
+}
+
 }  // namespace
 
 std::int64_t transfer_cycles(const Config& config, std::int64_t first, std::int64_t bytes,
@@ -19,8 +24,7 @@ std::int64_t transfer_cycles(const Config& config, std::int64_t first, std::int6
   // Runs start at multiples of the grain, evenly spread within a beat.
   const std::int64_t grain = std::gcd(std::gcd(first, runs > 1 ? pitch : 0), beat);
   const std::int64_t touched = round_up(bytes, grain) + beat - grain;
-  return std::llround(static_cast<double>(runs * touched) / static_cast<double>(beat) /
-                      kBusEfficiency);
+  return std::llround(static_cast<double>(runs * touched) / bytes_a_cycle(config) / kBusEfficiency);
 }
 
 std::int64_t matmul_cycles(const Config& config, std::int64_t rows, std::int64_t depth,

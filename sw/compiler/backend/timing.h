@@ -21,6 +21,9 @@ inline constexpr double kTurnLoss = 0.11;
 // A shorter run holds the store queue, though not the bus, for about a cycle more.
 inline constexpr std::int64_t kShortestFastWrite = 128;
 
+inline constexpr std::int64_t kRemoteSignalCycles = 40;  // Beyond a port's latency().
+constexpr std::int64_t link_cycles(std::int64_t bytes) { return bytes * 27 / 100 + 4; }
+
 // From a task's last busy cycle until one that waits for it can start.
 constexpr std::int64_t latency(isa::Unit unit) {
   return unit == isa::Unit::kScalar ? 0 : unit == isa::Unit::kVector ? 6 : 65;

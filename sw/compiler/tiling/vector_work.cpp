@@ -200,7 +200,7 @@ void VectorWork::issue(VectorOp op, const Extent& extent, const Lanes& out,
   Task& task = tasks_.emplace_back(make_task(config_, command, count));
   using enum isa::VectorField;
   for (const auto& [field, lanes] : {std::pair(kA, &a), {kB, &b}, {kC, &c}})
-    add_terms(task, static_cast<unsigned>(field), lanes->terms);
+    add_terms(task, field, lanes->terms);
 }
 
 }  // namespace minitpu::compiler
