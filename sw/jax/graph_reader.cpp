@@ -12,6 +12,7 @@
 #include "compiler/composites/sort.h"
 #include "compiler/control.h"
 #include "compiler/indexing.h"
+#include "compiler/windows.h"
 #include "isa/error.h"
 
 namespace minitpu::jax {
@@ -35,7 +36,9 @@ const ByName<Value (*)(Value)> kUnary{{"negate", operator- },
                                         {"round", round},
                                         {"round_away", round_away},
                                         {"exp", exp},
+                                        {"exp2", exp2},
                                         {"expm1", expm1},
+                                        {"log2", log2},
                                         {"log", log},
                                         {"log1p", log1p},
                                         {"logistic", logistic},
@@ -95,6 +98,44 @@ IndexAxes index_axes(const Json& json) {
           integers(json.at("indexed")),          integer(json.at("index_vector"))};
 }
 
+Slides slides_of(const Json& json) {
+  Slides slides;
+  for (const Json& axis : json.at("slides")) {
+    const Axes n = integers(axis);
+    slides.push_back({n.at(0), n.at(1), n.at(2), n.at(3), n.at(4)});
+  }
+  return slides;
+}
+
+ProductOptions product_options(const Json& json) {
+  const std::int64_t passes = integer(json.at("passes"));
+  return {element_of(json), passes == 6   ? Precision::kHighest
+                            : passes == 3 ? Precision::kHigh
+                                          : Precision::kDefault};
+}
+
+DotAxes dot_axes(const Json& json) {
+  const Json& batch = json.at("batch");
+  const Json& contracting = json.at("contracting");
+  return {integers(batch.at(0)), integers(batch.at(1)), integers(contracting.at(0)),
+          integers(contracting.at(1))};
+}
+
+template <typename Roles>
+Roles axis_roles(const Json& json) {
+  return {integer(json.at(0)), integer(json.at(1)), integers(json.at(2))};
+}
+
+Convolution convolution_form(const Json& json) {
+  return {.input = axis_roles<ImageAxes>(json.at("input")),
+          .kernel = axis_roles<KernelAxes>(json.at("kernel")),
+          .output = axis_roles<ImageAxes>(json.at("output")),
+          .slides = slides_of(json),
+          .reversed = json.at("reversed").get<std::vector<bool>>(),
+          .feature_groups = integer(json.at("feature_groups")),
+          .batch_groups = integer(json.at("batch_groups"))};
+}
+
 // The instructions that have one result and no region.
 std::optional<Value> plain(const std::string& op, const Json& json, const Values& in) {
   const auto list = [&](const char* name) { return integers(json.at(name)); };
@@ -125,6 +166,10 @@ std::optional<Value> plain(const std::string& op, const Json& json, const Values
   if (op == "gather") return gather(x, in.at(1), index_axes(json.at("axes")), list("sizes"));
   if (kReductions.contains(op)) return reduce(x, list("axes"), kReductions.at(op));
   if (op == "argmax") return argmax(x, number("axis"));
+  if (op == "dot_general") return dot_general(x, in.at(1), dot_axes(json), product_options(json));
+  if (op == "convolution") {
+    return convolution(x, in.at(1), convolution_form(json), product_options(json));
+  }
   return std::nullopt;
 }
 
@@ -236,7 +281,6 @@ class Reader {
   }
 
   Values combining(const std::string& op, const Json& json, const Values& in) {
-    if (!json.contains("combine")) throw std::out_of_range("no instruction is called " + op);
     const Combiner combine = elementwise(json.at("combine"));
     const std::size_t count = in.size() / 2;
     const Values inputs = part(in, 0, count);
@@ -249,7 +293,14 @@ class Reader {
       return reduce(inputs, others, integers(json.at("axes")), combine,
                     json.at("commutes").get<bool>());
     }
-    throw std::out_of_range("no instruction is called " + op);
+    const Shape window = integers(json.at("window"));
+    if (op == "reduce_window")
+      return reduce_window(inputs, others, window, slides_of(json), combine);
+    if (op != "select_and_scatter") throw std::out_of_range("no instruction is called " + op);
+    const Combiner stays = elementwise(json.at("select"));
+    const auto selector = [&](Value chosen, Value next) { return stays({chosen}, {next}).at(0); };
+    return {
+        select_and_scatter(in[0], in.at(1), in.at(2), window, slides_of(json), selector, combine)};
   }
 
   const Json& document_;

@@ -74,18 +74,20 @@ TEST_CASE("the remainder of floats is exact, however far apart their exponents",
   SUCCEED();
 }
 
-TEST_CASE("tan, cbrt, atan2 and logistic are accurate", "[composites]") {
+TEST_CASE("composite functions are accurate", "[composites]") {
   constexpr std::int64_t kCount = 50000;
   Random random(test_seed());
   const Numbers a = random_floats(random, kCount, 122, 132);
   const Numbers b = random_floats(random, kCount, 122, 132);
   const auto got = on_chip({Type::kF32, {kCount}}, {a, b}, [](const Values& x) {
-    return Values{tan(x[0]), cbrt(x[0]), atan2(x[0], x[1]), logistic(x[0])};
+    return Values{tan(x[0]),      cbrt(x[0]), atan2(x[0], x[1]),
+                  logistic(x[0]), exp2(x[0]), log2(abs(x[0]))};
   });
   Numbers worst(got.size());
   for (std::int64_t i = 0; i < kCount; ++i) {
-    const Numbers exact{std::tan(a[i]), std::cbrt(a[i]), std::atan2(a[i], b[i]),
-                        1 / (1 + std::exp(-a[i]))};
+    const Numbers exact{std::tan(a[i]),         std::cbrt(a[i]),
+                        std::atan2(a[i], b[i]), 1 / (1 + std::exp(-a[i])),
+                        std::exp2(a[i]),        std::log2(std::abs(a[i]))};
     for (std::size_t f = 0; f < exact.size(); ++f) {
       const double ulps = std::ldexp(std::abs(got[f][i] - exact[f]), 23 - std::ilogb(exact[f]));
       worst[f] = std::isnan(ulps) ? HUGE_VAL : std::max(worst[f], ulps);
@@ -95,6 +97,8 @@ TEST_CASE("tan, cbrt, atan2 and logistic are accurate", "[composites]") {
   CHECK(worst[1] <= 1.5);
   CHECK(worst[2] <= 4);
   CHECK(worst[3] <= 4);
+  CHECK(worst[4] <= 2);
+  CHECK(worst[5] <= 2.5);
 }
 
 TEST_CASE("integer powers wrap, and negative exponents leave only 1 and -1", "[composites]") {

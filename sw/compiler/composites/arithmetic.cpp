@@ -110,6 +110,24 @@ Value logistic(Value x) {
   return convert(reciprocal(exp(-float_operand("logistic", x)) + 1), x.element());
 }
 
+Value exp2(Value x) {
+  using namespace words;
+  const Value limited = clamp(-200, float_operand("exp2", x), 200);
+  const Value whole = round(limited);
+  // In two halves, each of which an f32 can hold.
+  const Value half = to_i32(whole) >> 1;
+  const auto two_to = [](Value n) { return as_f32((n + 127) << 23); };
+  const Value fraction = exp((limited - whole) * std::numbers::ln2);
+  return convert(fraction * two_to(half) * two_to(to_i32(whole) - half), x.element());
+}
+
+Value log2(Value x) {
+  const Value wide = float_operand("log2", x);
+  const auto [exponent, mantissa] = words::balanced(wide);
+  const Value result = log(mantissa) * std::numbers::log2e + words::to_f32(exponent);
+  return convert(select(is_finite(log(wide)), result, log(wide)), x.element());
+}
+
 Value tan(Value x) {
   const Value angle = float_operand("tan", x);
   return convert(sin(angle) / cos(angle), x.element());

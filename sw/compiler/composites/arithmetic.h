@@ -18,6 +18,8 @@ Value power(Value base, Value exponent);
 // These take floats.
 Value is_finite(Value x);
 Value logistic(Value x);
+Value exp2(Value x);  // Both are exact at powers of two.
+Value log2(Value x);
 Value tan(Value x);
 Value cbrt(Value x);
 Value atan2(Value y, Value x);

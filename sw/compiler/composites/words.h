@@ -32,6 +32,16 @@ inline Value with_sign_of(Value x, Value size) {
 // The 24 significant bits of a normal f32, as a u32.
 inline Value significand(Value x) { return (as_u32(x) & kFractionMask) | kHiddenBit; }
 
+// For a positive, normal x = 2^exponent × mantissa, with the mantissa between √½ and √2.
+struct Balanced {
+  Value exponent, mantissa;
+};
+inline Balanced balanced(Value x) {
+  constexpr double kBitsOfRootHalf = 0x3f3504f3;
+  const Value exponent = (as_i32(x) - kBitsOfRootHalf) >> 23;
+  return {exponent, as_f32(as_i32(x) - (exponent << 23))};
+}
+
 // Coefficients go from the constant term up.
 inline Value polynomial(Value x, std::initializer_list<double> coefficients) {
   Operand sum = *std::rbegin(coefficients);

@@ -22,10 +22,8 @@ struct Sum {
 // log(x) for a positive, normal x. `high` has 12 bits.
 Sum precise_log(Value x) {
   constexpr double kLn2High = 0x1.62ep-1;
-  constexpr double kBitsOfRootHalf = 0x3f3504f3;
-  // x = 2^e × (1 + f), with 1 + f between √½ and √2.
-  const Value e = (as_i32(x) - kBitsOfRootHalf) >> 23;
-  const Value f = as_f32(as_i32(x) - (e << 23)) - 1;
+  const auto [e, mantissa] = balanced(x);
+  const Value f = mantissa - 1;
   // log(1 + f) = 2s + 2s³/3 + 2s⁵/5 + ..., where s = f / (2 + f).
   const Value inverse = reciprocal(f + 2);
   const Value s_high = upper_half(f * inverse);

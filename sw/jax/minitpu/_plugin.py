@@ -44,6 +44,10 @@ def _make_client() -> Any:
         xla_client.initialize_pjrt_plugin(PLATFORM)
         mlir._platforms_with_donation.append(PLATFORM)
         compiler.register_xla_runtime_error_handler(_as_keyboard_interrupt)
+        if hasattr(jax.lax, "fmuladd_p"):
+            # It may round twice, as on a TPU. Left alone it becomes `fma`, which is slow here.
+            unfused = mlir.lower_fun(lambda a, b, c: a * b + c, multiple_results=False)
+            mlir.register_lowering(jax.lax.fmuladd_p, unfused, PLATFORM)
     return xla_client.make_c_api_client(PLATFORM)
 
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cstdlib>
 #include <numeric>
 
@@ -11,6 +12,17 @@ namespace minitpu::jax {
 namespace {
 
 constexpr std::string_view kPlatform = "minitpu";
+
+// JAX writes the older of this StableHLO and its own, and would otherwise go back some months and
+// fail on its newest operations. Its own bindings read the module, so any version will do.
+constexpr std::array<std::int64_t, 3> kAnyVersion{999, 0, 0};
+constexpr std::string_view kVersionName = "stablehlo_current_version";
+constexpr PJRT_NamedValue kStablehloVersion{.struct_size = PJRT_NamedValue_STRUCT_SIZE,
+                                            .name = kVersionName.data(),
+                                            .name_size = kVersionName.size(),
+                                            .type = PJRT_NamedValue_kInt64List,
+                                            .int64_array_value = kAnyVersion.data(),
+                                            .value_size = kAnyVersion.size()};
 
 // An empty variable counts as one that is not set.
 std::string variable(const char* name) {
@@ -40,8 +52,8 @@ cli::Machine chosen_machine() {
 void serve_client(PJRT_Api& api) {
   serve(api.PJRT_Plugin_Initialize, [](auto&) {});
   serve(api.PJRT_Plugin_Attributes, [](auto& args) {
-    args.attributes = nullptr;
-    args.num_attributes = 0;
+    args.attributes = &kStablehloVersion;
+    args.num_attributes = 1;
   });
   serve(api.PJRT_Client_Create, [](auto& args) { args.client = new PJRT_Client; });
   serve(api.PJRT_Client_Destroy, [](auto& args) { delete args.client; });

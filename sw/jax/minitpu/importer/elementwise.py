@@ -7,16 +7,17 @@ from jaxlib.mlir.dialects import stablehlo
 
 from . import wide
 from .conversions import as_wide, bitcast, constant, convert, from_wide, narrowed
+from .fused import multiply_add
 from .graph import Node, UnsupportedError
 from .syntax import elements
-from .tensor import BOOL, I32, U32, Tensor
+from .tensor import BOOL, F32, I32, U32, Tensor
 from .walk import Operation, Rule
 
 _SAME_NAMES = (
-    "abs", "add", "and", "atan2", "cbrt", "ceil", "clamp", "count_leading_zeros", "divide", "floor",
-    "log", "logistic", "maximum", "minimum", "multiply", "negate", "not", "or", "power",
-    "remainder", "rsqrt", "shift_left", "shift_right_arithmetic", "shift_right_logical", "sign",
-    "sqrt", "subtract", "tan", "tanh", "xor",
+    "abs", "add", "and", "atan2", "cbrt", "ceil", "clamp", "count_leading_zeros", "divide", "exp2",
+    "floor", "log", "log2", "logistic", "maximum", "minimum", "multiply", "negate", "not", "or",
+    "power", "remainder", "rsqrt", "shift_left", "shift_right_arithmetic", "shift_right_logical",
+    "sign", "sqrt", "subtract", "tan", "tanh", "xor",
 )  # fmt: skip
 _GRAPH_NAMES = {name: name for name in _SAME_NAMES} | {
     "cosine": "cos",
@@ -98,6 +99,11 @@ def _reduce_precision(op: Operation) -> list[Tensor]:
     return [narrowed(x.element, rounded)]
 
 
+def _fma(op: Operation) -> list[Tensor]:
+    result = multiply_add(*(x.node.to("f32") for x in op.operands))
+    return [convert(Tensor(F32, [result]), op.element)]
+
+
 def _iota(op: Operation) -> list[Tensor]:
     element = op.element if op.element.is_native else U32 if op.element.is_wide else I32
     counts = op.graph.iota(element.carrier, op.shape, op.integer("iota_dimension"))
@@ -107,6 +113,7 @@ def _iota(op: Operation) -> list[Tensor]:
 RULES: dict[str, Rule] = {
     **{f"stablehlo.{name}": partial(_arithmetic, ours) for name, ours in _GRAPH_NAMES.items()},
     "stablehlo.compare": _compare,
+    "stablehlo.fma": _fma,
     "stablehlo.select": _select,
     "stablehlo.is_finite": lambda op: [Tensor(BOOL, [op.operands[0].node.apply("is_finite")])],
     "stablehlo.reduce_precision": _reduce_precision,

@@ -58,7 +58,7 @@ ELEMENTS = {
     "f16": Element("f16", 16, "f32"),
     "f32": Element("f32", 32, "f32"),
 }
-BOOL, U8, I32, U32 = (ELEMENTS[name] for name in ("i1", "ui8", "i32", "ui32"))
+BOOL, U8, I32, U32, F32 = (ELEMENTS[name] for name in ("i1", "ui8", "i32", "ui32", "f32"))
 
 type TensorType = tuple[Element, Shape]
 
