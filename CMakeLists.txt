@@ -79,6 +79,11 @@ target_include_directories(minitpu_pjrt SYSTEM PRIVATE ${MINITPU_TOOLS_DIR}/pjrt
 target_link_libraries(minitpu_pjrt PRIVATE cli)
 target_link_options(minitpu_pjrt PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 
+file(GLOB placer_sources CONFIGURE_DEPENDS synth/placer/*.cpp)
+add_executable(placer EXCLUDE_FROM_ALL ${placer_sources})
+target_compile_options(placer PRIVATE -O3 -fno-math-errno)
+set_target_properties(placer PROPERTIES UNITY_BUILD ON)  # Its inner loops call across files.
+
 # Each folder of verif/ with a *_test.cpp becomes the program test_FOLDER.
 find_package(Catch2 3 REQUIRED)
 minitpu_library(verif verif/common -O1 sim Catch2::Catch2WithMain)

@@ -1,4 +1,4 @@
-"""Runs nextpnr for ECP5 in two steps, and reports the slowest paths after each."""
+"""Packs and routes with nextpnr, places with synth/placer, and lists the slowest paths."""
 
 import json
 import subprocess
@@ -6,16 +6,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from . import paths
+from . import chip_database, paths, placement
 from .yosys import FlowError
 
-PLACER = ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]
+PLACER = Path(__file__).parents[1] / "build/bin/placer"
 GROUPS_SHOWN = 15
 GROUPS_KEPT = 300
 
 
-def _step(command: list[str], out: Path, name: str) -> list[paths.Group]:
-    log, delays = out / f"{name}.log", out / f"{name}.sdf"
+def _run(command: list[str], out: Path, step: str) -> paths.Delays:
+    log, delays = out / f"{step}.log", out / f"{step}.sdf"
     with log.open("w") as stream:
         status = subprocess.call(
             [*command, "--sdf", delays.name], cwd=out, stdout=stream, stderr=stream
@@ -23,12 +23,53 @@ def _step(command: list[str], out: Path, name: str) -> list[paths.Group]:
     if status != 0:
         raise FlowError("\n".join([*log.read_text().splitlines()[-10:], f"nextpnr failed: {log}"]))
     with delays.open() as lines:
-        groups = paths.slowest(paths.parse_sdf(lines))[:GROUPS_KEPT]
+        return paths.parse_sdf(lines)
+
+
+def _list_paths(delays: paths.Delays, out: Path, step: str) -> list[paths.Group]:
+    groups = paths.slowest(delays)[:GROUPS_KEPT]
     if not groups:
         raise FlowError("the design has no path between registers")
-    (out / f"{name}-paths.txt").write_text(paths.table(groups) + "\n")
-    print(f"Slowest paths, {name}:", paths.table(groups[:GROUPS_SHOWN]), sep="\n", flush=True)
+    (out / f"{step}-paths.txt").write_text(paths.table(groups) + "\n")
+    print(f"Slowest paths, {step}:", paths.table(groups[:GROUPS_SHOWN]), sep="\n", flush=True)
     return groups
+
+
+def _shorten(netlist: dict[str, Any]) -> None:
+    """nextpnr writes JSON slowly, and most of it would be source places and generated names."""
+    for module in netlist["modules"].values():
+        cells = enumerate(module["cells"].items())
+        module["cells"] = {f"_{i}_" if name[0] == "$" else name: cell for i, (name, cell) in cells}
+        module["netnames"] = {name: n for name, n in module["netnames"].items() if name[0] != "$"}
+        for item in [*module["cells"].values(), *module["netnames"].values()]:
+            for attribute in ("src", "hdlname", "module_not_derived"):
+                item["attributes"].pop(attribute, None)
+
+
+def _remove_clock_buffers(module: dict[str, Any]) -> None:
+    cells = module["cells"]
+    buffers = [cells.pop(name)["connections"] for name in list(cells) if name.startswith("$gbuf$")]
+    sources = {ports["CLKO"][0]: ports["CLKI"][0] for ports in buffers}
+    for cell in cells.values():
+        for bits in cell["connections"].values():
+            bits[:] = [sources.get(bit, bit) for bit in bits]
+    nets = module["netnames"].items()
+    module["netnames"] = {name: net for name, net in nets if not name.startswith("$glbnet$")}
+
+
+def _pack_and_place(command: list[str], chip: chip_database.Chip, out: Path, seed: int) -> None:
+    design = json.loads((out / "netlist.json").read_text())
+    _shorten(design)
+    (out / "short.json").write_text(json.dumps(design))
+    pack = ["--json", "short.json", "--pack-only", "--write", "packed.json"]
+    delays = _run(command + pack, out, "packed")
+
+    # The second packing makes its own clock buffers and constants.
+    design = json.loads((out / "packed.json").read_text().replace("$PACKER_", "$PACKED_"))
+    _remove_clock_buffers(design["modules"]["top"])
+    placement.place(PLACER, chip, design["modules"]["top"]["cells"], delays, seed)
+    (out / "placed.json").write_text(json.dumps(design))
+    _list_paths(delays, out, "placed")
 
 
 def place_and_route(
@@ -46,10 +87,12 @@ def place_and_route(
     """
     command = [str(nextpnr.absolute()), *device_options, "--timing-allow-fail"]
     command += ["--freq", str(mhz), "--seed", str(seed)]
-    place = ["--json", "netlist.json", "--no-route", "--write", "placed.json", *PLACER]
-    route = ["--json", "placed.json", "--no-pack", "--no-place", "--report", "nextpnr.json"]
+    _pack_and_place(command, chip_database.read(nextpnr, device_options), out, seed)
+
+    # Reading JSON drops unconnected ports, which the bitstream must tie off. Packing again restores
+    # them. nextpnr's placer runs too: it checks every cell's place, and places what is left.
+    route = ["--json", "placed.json", "--report", "nextpnr.json"]
     route += ["--textcfg", textcfg] if textcfg else []
-    _step(command + place, out, "placed")
-    groups = _step(command + route, out, "routed")
+    groups = _list_paths(_run(command + route, out, "routed"), out, "routed")
     report: dict[str, Any] = json.loads((out / "nextpnr.json").read_text())
     return report | {"slowest_paths": [asdict(group) for group in groups]}

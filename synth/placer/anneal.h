@@ -1,0 +1,14 @@
+#pragma once
+
+#include <random>
+
+#include "synth/placer/layout.h"
+#include "synth/placer/timing.h"
+
+namespace minitpu::placer {
+
+// Detailed placement: simulated annealing, cool enough to keep the layout's shape. It shortens nets
+// and the connections that `timing` weighs. Every move keeps the layout legal.
+void anneal(const Design& design, Layout& layout, Timing& timing, std::mt19937& random);
+
+}  // namespace minitpu::placer

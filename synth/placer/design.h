@@ -1,0 +1,87 @@
+// A packed ECP5 design and its chip, as synth/placement.py writes them.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <istream>
+#include <vector>
+
+namespace minitpu::placer {
+
+// A logic tile has eight places, each with a LUT and a flip-flop. Two places make a slice.
+constexpr int kTilePlaces = 8;
+
+struct Tile {
+  std::int16_t x = 0, y = 0;
+};
+
+inline int distance(Tile a, Tile b) { return std::abs(a.x - b.x) + std::abs(a.y - b.y); }
+
+// A rider, such as a LUT RAM's write port, follows its group and takes no place.
+enum class Kind : std::uint8_t { kLut, kFlipFlop, kRam, kMultiplier, kRider, kFixed };
+
+struct Cell {
+  Kind kind = Kind::kLut;
+  int group = 0;
+  int offset = 0;          // In places from the start of its group, which runs to the right.
+  int tile_controls = 0;   // The flip-flops of a tile share their clock and reset,
+  int slice_controls = 0;  // and those of a slice their enable.
+  Tile fixed_at;
+};
+
+// Cells that move as one: a LUT with its flip-flop, a carry chain, a LUT RAM, or any cell alone.
+struct Group {
+  std::vector<int> cells;  // In order of place, a LUT before its flip-flop.
+  int places = 1;
+
+  // A chain starts at a tile's first place.
+  [[nodiscard]] bool is_chain() const { return places > 1; }
+};
+
+// From a sink, through its cell, to another net. Times are in picoseconds.
+struct Arc {
+  int net = 0;
+  float delay = 0;
+};
+
+struct Sink {
+  int cell = 0;
+  bool direct = false;  // It has a wire of its own, which takes no time.
+  float setup = -1;     // Negative unless a register takes it.
+  int first_arc = 0, end_arc = 0;
+};
+
+struct Net {
+  int driver = 0;
+  float launch = -1;  // Negative unless a register drives it.
+  int first_sink = 0, end_sink = 0;
+  std::vector<int> pins;  // One cell of each group on it.
+
+  // A tree through many pins is longer than half the perimeter of their box, by this factor.
+  [[nodiscard]] float tree_factor() const;
+};
+
+struct Site {
+  Kind kind = Kind::kLut;  // Which stands for a logic tile.
+  Tile tile;
+};
+
+struct Design {
+  int width = 0, height = 0;
+  std::vector<Site> sites;
+  std::vector<Cell> cells;
+  std::vector<Group> groups;
+  std::vector<Net> nets;  // Each comes after those that it depends on.
+  std::vector<Sink> sinks;
+  std::vector<Arc> arcs;
+
+  [[nodiscard]] Kind kind_of(const Group& group) const { return cells[group.cells[0]].kind; }
+  [[nodiscard]] std::vector<Tile> sites_of(Kind kind) const;
+};
+
+Design read_design(std::istream& in);
+
+// Half the perimeter of the box round a net.
+int span(const Net& net, const std::vector<Tile>& tiles);
+
+}  // namespace minitpu::placer
