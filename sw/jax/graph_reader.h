@@ -6,10 +6,11 @@
 #include <span>
 
 #include "compiler/graph.h"
+#include "isa/topology.h"
 
 namespace minitpu::jax {
 
 // Throws InputError, which gives the user's source line if an operation is at fault.
-compiler::Graph read_graph(std::span<const std::uint8_t> bytes);
+compiler::Graph read_graph(std::span<const std::uint8_t> bytes, const Topology& topology);
 
 }  // namespace minitpu::jax

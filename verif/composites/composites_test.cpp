@@ -146,7 +146,8 @@ TEST_CASE("composites name what is wrong with their operands", "[composites]") {
   CHECK_THROWS_WITH(count_ones(x), "count_ones: takes integers, not f32[2x3]");
   CHECK_THROWS_WITH(cbrt(n), "cbrt: takes floats, not i32[2]");
   CHECK_THROWS_WITH(remainder(x, n), "remainder: f32[2x3] and i32[2] differ in type; convert one");
-  CHECK_THROWS_WITH(reduce(x, {1, -1}, Reduction::kSum), "reduce: [1, -1] names an axis twice");
+  CHECK_THROWS_WITH(reduce(x, {1, -1}, VectorReduction::kSum),
+                    "reduce: [1, -1] names an axis twice");
   CHECK_THROWS_WITH(reduce({x}, {n}, {0}, first),
                     "reduce: each input needs one initial value, a scalar of its type");
   CHECK_THROWS_WITH(sort({x, n}, 0, ascending), "sort: f32[2x3] and i32[2] differ in shape");

@@ -1,10 +1,12 @@
 """Runs one function on the chip and on the CPU, and makes inputs for it."""
 
+import json
 import os
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from minitpu.importer import import_module
 
 FLOATS = ["float32", "bfloat16", "float16"]
 INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
@@ -33,6 +35,12 @@ def run_on(platform, function, *arguments):
         results = jax.jit(function, compiler_options=options)(*jax.device_put(arguments, device))
     assert all(leaf.devices() == {device} for leaf in jax.tree.leaves(results))
     return jax.tree.map(np.asarray, results)
+
+
+def imported(module, **options):
+    """The instructions that the importer makes of a module."""
+    data = import_module(module, **options)
+    return json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["body"]
 
 
 def assert_same(got, wanted, what, *, ulps=0, of_largest=0.0, signed_zeros=True):

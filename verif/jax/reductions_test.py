@@ -1,6 +1,5 @@
 """Reductions, sorts and top-k, against the CPU."""
 
-import json
 from functools import partial
 
 import jax
@@ -15,6 +14,7 @@ from against_cpu import (
     awkward_values,
     check,
     check_cases,
+    imported,
     is_float,
     pick,
     small_values,
@@ -22,13 +22,6 @@ from against_cpu import (
     width_of,
 )
 from jax import lax
-from minitpu.importer import import_module
-
-
-def instructions(function, *arguments):
-    data = import_module(jax.jit(function).lower(*arguments).compiler_ir())
-    document = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    return {instruction["op"] for instruction in document["body"]}
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -75,7 +68,8 @@ def test_common_reductions_use_the_vector_unit(dtype):
     def function(x):
         return x.sum((0, 2)), x.max(), x.min(1), x.any(0), x.all(), x.argmax(1), x.argmin()
 
-    used = instructions(function, np.ones((2, 3, 4), jnp.dtype(dtype)))
+    module = jax.jit(function).lower(np.ones((2, 3, 4), jnp.dtype(dtype))).compiler_ir()
+    used = {instruction["op"] for instruction in imported(module)}
     assert "argmax" in used
     assert "reduce" not in used
 

@@ -71,17 +71,17 @@ Values combined_in_tree(Values values, std::int64_t axis, const Combiner& combin
 
 }  // namespace
 
-Value reduce(Value x, const Axes& axes, Reduction kind) {
+Value reduce(Value x, const Axes& axes, VectorReduction kind) {
   MergedAxes merged = merge_reduced_axes(x, axes);
   const Type element = x.element();
   // A bf16 sum rounds once.
-  if (kind == Reduction::kSum && element == Type::kBf16 && merged.reduced.size() > 1) {
+  if (kind == VectorReduction::kSum && element == Type::kBf16 && merged.reduced.size() > 1) {
     x = convert(x, Type::kF32);
   }
   x = reshape(x, merged.shape);
-  const auto along = kind == Reduction::kSum   ? reduce_sum
-                     : kind == Reduction::kMax ? reduce_max
-                                               : reduce_min;
+  const auto along = kind == VectorReduction::kSum   ? reduce_sum
+                     : kind == VectorReduction::kMax ? reduce_max
+                                                     : reduce_min;
   while (!merged.reduced.empty()) {
     // The longest axis goes first, which leaves the least for the others.
     const Shape shape = x.shape();

@@ -7,8 +7,8 @@
 namespace minitpu::compiler {
 
 // Those that the vector unit has.
-enum class Reduction : std::uint8_t { kSum, kMax, kMin };
-Value reduce(Value x, const Axes& axes, Reduction kind);
+enum class VectorReduction : std::uint8_t { kSum, kMax, kMin };
+Value reduce(Value x, const Axes& axes, VectorReduction kind);
 
 // Any other, as a tree of elementwise steps. `combine` must be associative. It gets the earlier
 // elements first, and the scalars `initial` count once, as the earliest of all. If it also

@@ -16,7 +16,8 @@ constexpr std::string_view kMlirFormat = "mlir";
 Executable compile_graph(const Translation& source, const cli::Machine& machine) {
   try {
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(source.graph.data());
-    return compiler::compile(read_graph({bytes, source.graph.size()}), machine.config());
+    return compiler::compile(read_graph({bytes, source.graph.size()}, machine.topology()),
+                             machine.config());
   } catch (...) {
     const PJRT_Error error = current_error();
     throw Failure(error.code, fmt::format("cannot compile {}: {}", source.name, error.message));

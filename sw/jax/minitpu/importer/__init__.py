@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from jaxlib.mlir import ir
 
-from . import calls, control, elementwise, indexing, philox, products, reductions
+from . import calls, collectives, control, elementwise, indexing, philox, products, reductions
 from .conversions import from_buffer, to_buffer
 from .graph import Graph, UnsupportedError
 from .syntax import source_line, tensor_type
@@ -17,7 +17,7 @@ __all__ = ["UnsupportedError", "import_module"]
 
 _RULES = {
     name: rule
-    for module in (calls, control, elementwise, indexing, philox, products, reductions)
+    for module in (calls, collectives, control, elementwise, indexing, philox, products, reductions)
     for name, rule in module.RULES.items()
 }
 

@@ -6,10 +6,12 @@ from jaxlib.mlir.dialects import stablehlo
 from .conversions import convert, narrowed
 from .elementwise import apply
 from .products import slides
+from .syntax import tensor_type
 from .tensor import BOOL, I32, Tensor, flatten
 from .walk import Operation, Rule
 
-_COMMUTATIVE = ("add", "multiply", "minimum", "maximum", "and", "or", "xor", "EQ", "NE")
+_COMBINERS = ("add", "multiply", "minimum", "maximum", "and", "or", "xor")
+_COMMUTATIVE = (*_COMBINERS, "EQ", "NE")
 _LONGEST_KNOWN_FUNCTION = 10
 _CHIP_REDUCTIONS = {"add": "reduce_sum", "maximum": "reduce_max", "minimum": "reduce_min"}
 _ON_BOOLS = {"or": "maximum", "add": "maximum", "and": "minimum", "multiply": "minimum"}
@@ -37,7 +39,10 @@ def _formulas(block: ir.Block) -> list[str]:
 def commutative_operation(block: ir.Block) -> str | None:
     """The operation's name, if the block does nothing else."""
     formulas = _formulas(block)
-    return next((name for name in _COMMUTATIVE if formulas == [_term(name, "0", "1")]), None)
+    name = next((name for name in _COMBINERS if formulas == [_term(name, "0", "1")]), None)
+    if name and tensor_type(block.arguments[0].type)[0] == BOOL:
+        return _ON_BOOLS.get(name, name)
+    return name
 
 
 def _extremum(formulas: list[str], *, has_nan: bool) -> str | None:
@@ -100,8 +105,6 @@ def _promoted(op: Operation) -> list[Tensor]:
 def _reduce(op: Operation) -> list[Tensor]:
     operands, axes = _promoted(op), op.integers("dimensions")
     name = commutative_operation(op.block())
-    if name and op.element == BOOL:
-        name = _ON_BOOLS.get(name, name)
     if name in _CHIP_REDUCTIONS and not op.element.is_wide:
         x, initial = operands
         return [_on_chip(op, name, x, initial, axes)]

@@ -78,10 +78,10 @@ class Walk:
         self.chips = chips
         self.expansions: dict[str, ir.Module] = {}  # Of CHLO operations, by their text.
         self._rules = rules
-        self._functions = {
+        self.symbols = {
             ir.StringAttr(op.attributes["sym_name"]).value: op
             for op in module.body.operations
-            if op.operation.name == "func.func"
+            if "sym_name" in op.attributes
         }
         # A function is walked once for each call, which overwrites the values of the last.
         self._values: dict[ir.Value, Tensor] = {}
@@ -90,9 +90,9 @@ class Walk:
         self._line: str | None = None  # JAX's own functions have none, and take their caller's.
 
     def function(self, name: str) -> ir.Block:
-        if name not in self._functions or len(self._functions[name].regions[0].blocks) != 1:
+        if name not in self.symbols or len(self.symbols[name].regions[0].blocks) != 1:
             raise UnsupportedError(f"a module without a plain body for the function {name}")
-        return self._functions[name].regions[0].blocks[0]
+        return self.symbols[name].regions[0].blocks[0]
 
     def type_of(self, value: ir.Value) -> TensorType:
         mlir_type = value.type
