@@ -13,7 +13,10 @@ from pathlib import Path
 from .processes import Outcome, in_parallel, run
 
 SOURCE_FOLDERS = ("rtl", "sim", "sw", "synth", "tools", "verif")
-JAX_FOLDERS = (Path("sw/jax"), Path("sw/examples/jax"), Path("verif/jax"))  # These need JAX.
+NEEDING_JAX = (
+    *map(Path, ["sw/jax", "sw/examples/jax", "verif/jax"]),
+    *Path("sw/examples").glob("*.py"),
+)
 BUILD = Path("build")
 INCLUDE_FOLDERS = (Path(), Path("sw"), BUILD / "generated")
 REFERENCE = Path("docs/isa-reference.md")
@@ -123,7 +126,7 @@ def all_checks(only: list[Path], packages: list[Path], jax_python: str | None) -
             path
             for path in paths
             if any(map(path.is_relative_to, only))
-            and any(map(path.is_relative_to, JAX_FOLDERS)) == (jax_python is not None)
+            and any(map(path.is_relative_to, NEEDING_JAX)) == (jax_python is not None)
         ]
 
     if cpp := chosen(sources(".h", ".cpp")):
