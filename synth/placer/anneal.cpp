@@ -7,20 +7,22 @@
 namespace minitpu::placer {
 namespace {
 
-constexpr int kRounds = 80;
+constexpr int kRounds = 60;
 constexpr int kMovesPerGroup = 8;          // In each round.
 constexpr float kFirstTemperature = 0.8F;  // In tiles of wire.
 constexpr float kLastTemperature = 0.1F;
 constexpr std::size_t kMostMeasuredPins = 20;  // One pin hardly changes the box of a wider net.
+constexpr float kCrowdingPrice = 6;            // In tiles of wire, for a cell where the load is 2.
 constexpr int kReach = 2;
 constexpr int kBlockReach = 14;
 
 class Annealer {
  public:
-  Annealer(const Design& design, Layout& layout, std::mt19937& random)
+  Annealer(const Design& design, Layout& layout, const Congestion& congestion, std::mt19937& random)
       : design_(design),
         layout_(layout),
         random_(random),
+        congestion_(congestion),
         nets_of_(design.cells.size()),
         ties_of_(design.cells.size()),
         nets_(design.nets.size()),
@@ -29,7 +31,6 @@ class Annealer {
     for (int index = 0; const Net& net : design.nets) {
       if (net.pins.size() >= 2 && net.pins.size() <= kMostMeasuredPins) {
         for (const int pin : net.pins) nets_of_[pin].push_back(index);
-        nets_[index] = {.factor = net.tree_factor(), .span = span(net, layout.tiles())};
       }
       ++index;
     }
@@ -52,6 +53,10 @@ class Annealer {
   // Goes through the chip in order, which keeps what it works on in the processor's cache.
   void sweep(float temperature) {
     temperature_ = temperature;
+    for (int net = 0; net < std::ssize(nets_); ++net) {
+      nets_[net].price = congestion_.prices()[net];
+      nets_[net].cost = cost_of(net);
+    }
     for (int slot = 0; slot < design_.width * design_.height * Layout::kTileSlots; ++slot) {
       for (int move = 0; move < kMovesPerGroup; ++move) {
         const int cell = layout_.cell_in(slot);
@@ -77,10 +82,15 @@ class Annealer {
   };
 
   struct NetState {
-    float factor = 0;
-    int span = 0;
+    ByAxis price{};
+    float cost = 0;
     unsigned seen = 0;  // The last move that looked at it.
   };
+
+  [[nodiscard]] float cost_of(int net) const {
+    const Box box = box_of(design_.nets[net], layout_.tiles());
+    return nets_[net].price[0] * box.width() + nets_[net].price[1] * box.height();
+  }
 
   int below(std::size_t limit) { return static_cast<std::uint64_t>(random_()) * limit >> 32; }
 
@@ -170,10 +180,11 @@ class Annealer {
     }
   }
 
-  [[nodiscard]] float tie_cost() const {
+  [[nodiscard]] float own_cost() const {
     const std::vector<Tile>& tiles = layout_.tiles();
     float cost = 0;
     for (const int cell : moved_) {
+      cost += kCrowdingPrice * std::max(1.0F, congestion_.load(tiles[cell]));
       for (const Tie& tie : ties_of_[cell])
         cost += tie.weight * distance(tiles[cell], tiles[tie.cell]);
     }
@@ -197,24 +208,24 @@ class Annealer {
       note_moved(layout_.cell_in(a + i));
       note_moved(layout_.cell_in(b + i));
     }
-    float change = -tie_cost();
+    float change = -own_cost();
     swap(a, b, count);
     const bool legal = (count == 1 && a % 2 == 0) ||
                        (layout_.controls_fit(a + count - 1) && layout_.controls_fit(b + count - 1));
     if (legal) {
-      change += tie_cost();
-      spans_.clear();
+      change += own_cost();
+      costs_.clear();
       ++move_;
       for (const int cell : moved_) {
         for (const int net : nets_of_[cell]) {
           if (std::exchange(nets_[net].seen, move_) == move_) continue;
-          spans_.emplace_back(net, span(design_.nets[net], layout_.tiles()));
-          change += nets_[net].factor * (spans_.back().second - nets_[net].span);
+          costs_.emplace_back(net, cost_of(net));
+          change += costs_.back().second - nets_[net].cost;
         }
       }
       if (change <= 0 ||
           (change < 10 * temperature_ && random_() < 0x1p32F * std::exp(-change / temperature_))) {
-        for (const auto& [net, span] : spans_) nets_[net].span = span;
+        for (const auto& [net, cost] : costs_) nets_[net].cost = cost;
         return true;
       }
     }
@@ -225,6 +236,7 @@ class Annealer {
   const Design& design_;
   Layout& layout_;
   std::mt19937& random_;
+  const Congestion& congestion_;
   std::vector<std::vector<int>> nets_of_;
   std::vector<std::vector<Tie>> ties_of_;
   std::vector<Hold> holds_;
@@ -233,16 +245,18 @@ class Annealer {
   float temperature_ = 0;
   unsigned move_ = 0;
   std::vector<int> moved_;
-  std::vector<std::pair<int, int>> spans_;  // Of nets, after the move.
+  std::vector<std::pair<int, float>> costs_;  // Of nets, after the move.
 };
 
 }  // namespace
 
-void anneal(const Design& design, Layout& layout, Timing& timing, std::mt19937& random) {
-  Annealer annealer(design, layout, random);
+void anneal(const Design& design, Layout& layout, Timing& timing, Congestion& congestion,
+            std::mt19937& random) {
+  Annealer annealer(design, layout, congestion, random);
   for (int round = 0; round < kRounds; ++round) {
     const float progress = static_cast<float>(round) / (kRounds - 1);
     timing.update(layout.tiles());
+    if (round % 4 == 3) congestion.update(layout.tiles());
     annealer.set_links(weighty_links(design, timing));
     annealer.sweep(kFirstTemperature * std::pow(kLastTemperature / kFirstTemperature, progress));
   }

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "synth/placer/congestion.h"
 #include "synth/placer/layout.h"
 #include "synth/placer/timing.h"
 
@@ -9,6 +10,7 @@ namespace minitpu::placer {
 
 // Detailed placement: simulated annealing, cool enough to keep the layout's shape. It shortens nets
 // and the connections that `timing` weighs. Every move keeps the layout legal.
-void anneal(const Design& design, Layout& layout, Timing& timing, std::mt19937& random);
+void anneal(const Design& design, Layout& layout, Timing& timing, Congestion& congestion,
+            std::mt19937& random);
 
 }  // namespace minitpu::placer

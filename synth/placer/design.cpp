@@ -74,15 +74,10 @@ Design read_design(std::istream& in) {
   return design;
 }
 
-int span(const Net& net, const std::vector<Tile>& tiles) {
-  Tile low = tiles[net.pins[0]];
-  Tile high = low;
-  for (const int pin : net.pins) {
-    const Tile tile = tiles[pin];
-    low = {std::min(low.x, tile.x), std::min(low.y, tile.y)};
-    high = {std::max(high.x, tile.x), std::max(high.y, tile.y)};
-  }
-  return distance(low, high);
+Box box_of(const Net& net, const std::vector<Tile>& tiles) {
+  Box box{tiles[net.pins[0]], tiles[net.pins[0]]};
+  for (const int pin : net.pins) box = box.with(tiles[pin]);
+  return box;
 }
 
 }  // namespace minitpu::placer

@@ -1,6 +1,7 @@
 // A packed ECP5 design and its chip, as synth/placement.py writes them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <istream>
@@ -16,6 +17,17 @@ struct Tile {
 };
 
 inline int distance(Tile a, Tile b) { return std::abs(a.x - b.x) + std::abs(a.y - b.y); }
+
+struct Box {
+  Tile low, high;
+
+  [[nodiscard]] int width() const { return high.x - low.x; }
+  [[nodiscard]] int height() const { return high.y - low.y; }
+  [[nodiscard]] Box with(Tile tile) const {
+    return {{std::min(low.x, tile.x), std::min(low.y, tile.y)},
+            {std::max(high.x, tile.x), std::max(high.y, tile.y)}};
+  }
+};
 
 // A rider, such as a LUT RAM's write port, follows its group and takes no place.
 enum class Kind : std::uint8_t { kLut, kFlipFlop, kRam, kMultiplier, kRider, kFixed };
@@ -81,7 +93,6 @@ struct Design {
 
 Design read_design(std::istream& in);
 
-// Half the perimeter of the box round a net.
-int span(const Net& net, const std::vector<Tile>& tiles);
+Box box_of(const Net& net, const std::vector<Tile>& tiles);
 
 }  // namespace minitpu::placer

@@ -14,8 +14,10 @@ int main(int argc, char** argv) {
     std::mt19937 random(argc > 1 ? std::stoul(argv[1]) : 1);
     const Design design = read_design(std::cin);
     Timing timing(design);
-    Layout layout(design, spread(design, timing, random));
-    anneal(design, layout, timing, random);
+    Congestion congestion(design);
+    Layout layout(design, spread(design, timing, congestion, random));
+    anneal(design, layout, timing, congestion, random);
+    congestion.update(layout.tiles());
     timing.update(layout.tiles());
 
     for (int cell = 0; const Tile tile : layout.tiles()) {
@@ -24,8 +26,12 @@ int main(int argc, char** argv) {
     }
     for (const float delay : timing.wire_delays()) std::cout << static_cast<int>(delay) << '\n';
     long length = 0;
-    for (const Net& net : design.nets) length += span(net, layout.tiles());
-    std::cerr << "Nets span " << length << " tiles. The slowest path should take "
+    for (const Net& net : design.nets) {
+      const Box box = box_of(net, layout.tiles());
+      length += box.width() + box.height();
+    }
+    std::cerr << "Nets span " << length << " tiles, and the peak load on wires is "
+              << congestion.peak() << ". The slowest path should take "
               << static_cast<int>(timing.period()) << " ps.\n";
   } catch (const std::exception& error) {
     std::cerr << "placer: " << error.what() << '\n';

@@ -16,18 +16,23 @@ constexpr float kMomentum = 0.93F;
 constexpr float kStepSize = 0.5F;
 constexpr float kTopSpeed = 3;
 constexpr std::size_t kMostPins = 300;  // A wider net reaches everywhere anyway.
-constexpr float kFillerCharge = 4;
+constexpr float kFillerCharge = 4;      // Until cells swell.
 // Of a RAM or multiplier to its site, as a multiple of a LUT's repulsion.
 constexpr float kSitePull = 256;
 
-// How full a tile should be. The router needs some room, and flip-flops that share no controls
-// more.
-constexpr std::array kFills{0.78F, 0.66F};
+// Cells swell where wires are crowded, and so move apart. They start once the layout has a shape.
+constexpr float kSwellingOverlap = 0.6F;
+constexpr float kSwellingRate = 0.25F;
+constexpr float kMostSwelling = 4;
+
+// How full a tile may be. Flip-flops need more room, as they must share their controls.
+constexpr std::array kFills{0.84F, 0.68F};
 
 // LUTs or flip-flops. Fillers are charges without nets, which take up the room that is left over.
 struct Resource {
   Field field;
   std::vector<int> cells;
+  float room = 0;  // The charge of all cells and fillers.
   float density = 0;
   int first_filler = 0, end_filler = 0;
   float repulsion = kFirstRepulsion;
@@ -44,7 +49,8 @@ Point point_of(Tile tile) { return {static_cast<float>(tile.x), static_cast<floa
 
 class Spreader {
  public:
-  Spreader(const Design& design, std::mt19937& random) : design_(design) {
+  Spreader(const Design& design, Congestion& congestion, std::mt19937& random)
+      : design_(design), congestion_(congestion) {
     const std::vector<Tile> logic = design.sites_of(Kind::kLut);
     low_ = point_of(logic.front());
     high_ = point_of(logic.back());
@@ -67,10 +73,10 @@ class Spreader {
         if (design.cells[cell].kind == kind) resource.cells.push_back(cell);
       }
       const float demand = resource.cells.size();
-      const float room = std::max(demand * 1.02F, capacity * kFills[static_cast<int>(kind)]);
-      resource.density = room / area;
+      resource.room = std::max(demand * 1.02F, capacity * kFills[static_cast<int>(kind)]);
+      resource.density = resource.room / area;
       resource.first_filler = points_.size();
-      resource.end_filler = resource.first_filler + (room - demand) / kFillerCharge;
+      resource.end_filler = resource.first_filler + (resource.room - demand) / kFillerCharge;
       while (std::ssize(points_) < resource.end_filler) scatter(1);
       resources_.push_back(std::move(resource));
     }
@@ -83,6 +89,7 @@ class Spreader {
     }
     velocities_.resize(points_.size());
     cell_points_.resize(design.cells.size());
+    sizes_.assign(design.cells.size(), 1);
   }
 
   std::vector<Point> run(Timing& timing) {
@@ -91,13 +98,15 @@ class Spreader {
       if (step % kStepsPerTiming == 0) {
         timing.update(cell_tiles());
         links_ = weighty_links(design_, timing);
+        if (overlap() < kSwellingOverlap) swell();
       }
       // Lengths are smoothed over this many tiles, so that they have a gradient.
       const float blur = 0.7F * std::pow(10.0F, 1.6F * (overlap() - kOverlapGoal));
       forces_.assign(points_.size(), {});
       stiffnesses_.assign(points_.size(), 1e-9F);
-      for (const Net& net : design_.nets) pull(net, blur);
-      for (const Link& link : links_) pull(link, blur);
+      for (int index = 0; const Net& net : design_.nets)
+        pull(net, congestion_.prices()[index++], blur);
+      for (const Link& link : links_) pull(link.from, link.to, {link.weight, link.weight}, blur);
       for (Resource& resource : resources_) repel(resource, step >= kSettlingSteps);
       for (Blocks& blocks : blocks_) pull_to_sites(blocks);
       move();
@@ -130,27 +139,46 @@ class Spreader {
     return tiles;
   }
 
+  void swell() {
+    const std::vector<Tile> tiles = cell_tiles();
+    // Cells that still overlap will spread anyway, and their wires with them.
+    congestion_.update(tiles, std::sqrt(1 - overlap() + kOverlapGoal));
+    for (const Resource& resource : resources_) {
+      float growth = 0;
+      for (const int cell : resource.cells) {
+        const float load = congestion_.load(tiles[cell]);
+        sizes_[cell] =
+            std::clamp(sizes_[cell] * std::lerp(1.0F, load, kSwellingRate), 1.0F, kMostSwelling);
+        growth += sizes_[cell] - 1;
+      }
+      const float spare = 0.95F * (resource.room - resource.cells.size());
+      if (growth <= spare) continue;
+      for (const int cell : resource.cells) sizes_[cell] = 1 + (sizes_[cell] - 1) * spare / growth;
+    }
+  }
+
   void push(int body, Point force, float stiffness) {
     for (const int axis : {0, 1}) forces_[body][axis] += force[axis];
     stiffnesses_[body] += stiffness;
   }
 
-  void pull(const Link& link, float blur) {
+  void pull(int from, int to, ByAxis price, float blur) {
     Point force;
     for (const int axis : {0, 1}) {
-      const float gap = cell_points_[link.to][axis] - cell_points_[link.from][axis];
-      force[axis] = link.weight * gap / std::sqrt(gap * gap + blur * blur);
+      const float gap = cell_points_[to][axis] - cell_points_[from][axis];
+      force[axis] = price[axis] * gap / std::sqrt(gap * gap + blur * blur);
     }
-    push(design_.cells[link.from].group, force, link.weight / blur);
-    push(design_.cells[link.to].group, {-force[0], -force[1]}, link.weight / blur);
+    const float stiffness = std::max(price[0], price[1]) / blur;
+    push(design_.cells[from].group, force, stiffness);
+    push(design_.cells[to].group, {-force[0], -force[1]}, stiffness);
   }
 
   // The sides of the net's box are soft maxima, and pull on the pins that are near them.
-  void pull(const Net& net, float blur) {
+  void pull(const Net& net, ByAxis price, float blur) {
     const std::size_t count = net.pins.size();
-    if (count == 2) pull(Link{net.pins[0], net.pins[1], 1}, blur);
+    if (count == 2) pull(net.pins[0], net.pins[1], price, blur);
     if (count <= 2 || count > kMostPins) return;
-    const float weight = net.tree_factor();
+    const float stiffness = std::max(price[0], price[1]) / net.tree_factor() / blur;
     std::array<Point, kMostPins> forces;
     for (const int axis : {0, 1}) {
       const auto along = [&](int pin) { return cell_points_[pin][axis]; };
@@ -164,11 +192,11 @@ class Spreader {
         all_high += near_high[i] = decay((along(high) - along(net.pins[i])) / blur);
       }
       for (std::size_t i = 0; i < count; ++i) {
-        forces[i][axis] = weight * (near_low[i] / all_low - near_high[i] / all_high);
+        forces[i][axis] = price[axis] * (near_low[i] / all_low - near_high[i] / all_high);
       }
     }
     for (std::size_t i = 0; i < count; ++i) {
-      push(design_.cells[net.pins[i]].group, forces[i], 1 / blur);
+      push(design_.cells[net.pins[i]].group, forces[i], stiffness);
     }
   }
 
@@ -181,19 +209,25 @@ class Spreader {
   void repel(Resource& resource, bool harder) {
     Field& field = resource.field;
     field.clear();
-    for (const int cell : resource.cells) field.add(cell_points_[cell], 1);
-    resource.overlap = field.excess(resource.density) / (resource.cells.size() + 1);
+    float charge = 0;
+    for (const int cell : resource.cells) {
+      field.add(cell_points_[cell], sizes_[cell]);
+      charge += sizes_[cell];
+    }
+    resource.overlap = field.excess(resource.density) / (charge + 1);
     for (int i = resource.first_filler; i < resource.end_filler; ++i) {
-      field.add(points_[i], kFillerCharge);
+      field.add(points_[i],
+                (resource.room - charge) / (resource.end_filler - resource.first_filler));
     }
     field.solve();
-    const auto feel = [&](int body, Point at) {
+    const auto feel = [&](int body, Point at, float size) {
+      const float strength = resource.repulsion * size;
       const auto [x, y] = field.at(at);
-      push(body, {resource.repulsion * x, resource.repulsion * y},
-           2 * resource.density * resource.repulsion);
+      push(body, {strength * x, strength * y}, 2 * resource.density * strength);
     };
-    for (const int cell : resource.cells) feel(design_.cells[cell].group, cell_points_[cell]);
-    for (int i = resource.first_filler; i < resource.end_filler; ++i) feel(i, points_[i]);
+    for (const int cell : resource.cells)
+      feel(design_.cells[cell].group, cell_points_[cell], sizes_[cell]);
+    for (int i = resource.first_filler; i < resource.end_filler; ++i) feel(i, points_[i], 1);
     if (harder && resource.overlap > kOverlapGoal) resource.repulsion *= kGrowth;
   }
 
@@ -239,6 +273,7 @@ class Spreader {
   }
 
   const Design& design_;
+  Congestion& congestion_;
   Point low_, high_;
   std::vector<Resource> resources_;
   std::vector<Blocks> blocks_;
@@ -246,12 +281,14 @@ class Spreader {
   std::vector<Point> points_, velocities_, forces_;  // By body: the groups, then the fillers.
   std::vector<float> stiffnesses_;
   std::vector<Point> cell_points_;
+  std::vector<float> sizes_;  // By cell.
 };
 
 }  // namespace
 
-std::vector<Point> spread(const Design& design, Timing& timing, std::mt19937& random) {
-  return Spreader(design, random).run(timing);
+std::vector<Point> spread(const Design& design, Timing& timing, Congestion& congestion,
+                          std::mt19937& random) {
+  return Spreader(design, congestion, random).run(timing);
 }
 
 }  // namespace minitpu::placer

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "synth/placer/congestion.h"
 #include "synth/placer/field.h"
 #include "synth/placer/timing.h"
 
@@ -10,6 +11,7 @@ namespace minitpu::placer {
 // Global placement, after ePlace: nets pull, and LUTs and flip-flops repel their own kind ever
 // harder until they hardly overlap. Gives where each group starts. RAMs and multipliers are on
 // sites of their own.
-std::vector<Point> spread(const Design& design, Timing& timing, std::mt19937& random);
+std::vector<Point> spread(const Design& design, Timing& timing, Congestion& congestion,
+                          std::mt19937& random);
 
 }  // namespace minitpu::placer
