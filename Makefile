@@ -23,13 +23,16 @@ export TEST
 # Another Verilator's, and the host name that WSL sets.
 unexport VERILATOR_ROOT
 NAME :=
+# Common words, which count only on the command line.
+$(foreach v,BOARD BOARDS BAUD CLOCK DEVICE ERRORS NETLIST PERSIST PORT SDRAM,$(eval $v :=))
 
 ROOT := .
 GENERATED := build/generated
 include rtl/sources.mk
 
 NINJA := ninja -C build -j$(JOBS) $(if $(MAKE_TERMOUT),,--quiet)
-RUN_OPTIONS := $(if $(CONFIG),--config '$(CONFIG)') $(if $(SEED),--seed '$(SEED)')
+RUN_OPTIONS := $(if $(CONFIG),--config '$(CONFIG)') $(if $(SEED),--seed '$(SEED)') \
+  $(PORT:%=--port '%')
 
 .PHONY: all demo bench test regress waves lint format docs synth pnr clean help tools configure
 
@@ -37,9 +40,9 @@ all: configure ## Builds build/bin/minitpu
 	$(NINJA) minitpu
 
 # The pipe carries nothing. It lets Verilator and the C++ compiler work side by side.
-demo: configure ## Classifies handwritten digits on the RTL [CONFIG=]
+demo: configure ## Classifies handwritten digits on the RTL, or on a board [CONFIG=] [PORT=]
 	$(NINJA) build_simulator
-	build/bin/build_simulator tapped_chip '$(or $(CONFIG),base)' | $(NINJA) minitpu
+	$(if $(PORT),,build/bin/build_simulator tapped_chip '$(or $(CONFIG),base)' |) $(NINJA) minitpu
 	build/bin/minitpu demo $(RUN_OPTIONS)
 
 bench: all ## Runs the benchmarks [NAME=] [CONFIG=] [SEED=]
@@ -63,7 +66,7 @@ test-variables: configure
 	$(if $(CONFIG),$(NINJA) print_package; build/bin/print_package '$(CONFIG)' > /dev/null)
 
 test: test-variables ## Runs the tests [BLOCK=] [TEST=words] [CONFIG=] [SEED=]
-	$(NINJA) $(PROGRAMS) $(if $(PYTEST_FILES),minitpu print_package placer)
+	$(NINJA) $(PROGRAMS) $(if $(PYTEST_FILES),minitpu print_package placer board_sim)
 	$(RUN_TESTS) $(PYTEST_FILES)
 
 regress: test-variables ## Runs random programs on the chip [SEEDS=100] [SEED=first] [JOBS=] [CONFIG=]
@@ -148,6 +151,27 @@ nextpnr: configure
 	  $(NEXTPNR)/bin/pip install --quiet -r synth/requirements.txt && \
 	  cp synth/requirements.txt $(NEXTPNR); }
 
+# Boards
+
+BOARD_COMMAND := python -m synth.board_commands --nextpnr $(NEXTPNR)/bin \
+  --sources $(RTL_PACKAGES) $(RTL_MODULES) --
+
+.PHONY: netlist bitstream flash board-sim
+netlist: configure ## Synthesizes a board and holds it to its budget: BOARD= [DEVICE=]
+	$(NINJA) print_package
+	$(BOARD_COMMAND) $@
+
+bitstream: configure nextpnr ## Builds a board's bitstream: BOARD= [DEVICE=] [MHZ=] [SEED=]
+	$(NINJA) print_package
+	$(BOARD_COMMAND) $@
+
+flash: tools ## Loads the bitstream into the board: BOARD= [PERSIST=1]
+	$(BOARD_COMMAND) $@
+
+board-sim: all ## Simulates a board behind a pseudo-terminal: BOARD= [DEVICE=] [BOARDS=1]
+	$(NINJA) print_package board_sim
+	exec $(BOARD_COMMAND) $@
+
 # Setting up
 
 tools: ## Installs the pinned tools into .tools/, as every other target does when it needs them
@@ -161,4 +185,4 @@ clean: ## Removes build/, and keeps the tools
 	rm -rf build
 
 help: ## Lists these targets
-	sed -nE 's/^([a-z-]+):.*## (.*)/\1\t\2/p' Makefile | awk -F '\t' '{printf "make %-8s %s\n", $$1, $$2}'
+	sed -nE 's/^([a-z-]+):.*## (.*)/\1\t\2/p' Makefile | awk -F '\t' '{printf "make %-9s %s\n", $$1, $$2}'

@@ -3,20 +3,40 @@
 #include <fmt/format.h>
 
 #include "runtime/model_device.h"
+#include "runtime/serial/serial_pod.h"
 #include "sim/rtl_device.h"
 
 namespace minitpu {
 
 void check_pod(const Config& config, Topology topology, const PodOptions& options) {
   topology.require_ports(config);
-  if (options.backend != "rtl" && options.backend != "model") {
-    throw InputError(fmt::format("backend {:?} is neither rtl nor model", options.backend));
+  const bool serial = options.backend == "serial";
+  if (options.backend != "rtl" && options.backend != "model" && !serial) {
+    throw InputError(fmt::format("backend {:?} is none of rtl, model and serial", options.backend));
   }
+  if (serial == options.ports.empty()) {
+    throw InputError(serial ? "the serial backend needs a port, such as /dev/ttyUSB0"
+                            : "only the serial backend has ports");
+  }
+  if (serial && (topology.width() != options.ports.size() || topology.height() != 1)) {
+    throw InputError(fmt::format("boards form a ring, a port for each, and {} is not a ring of {}",
+                                 topology.text(), options.ports.size()));
+  }
+}
+
+std::string default_preset(const PodOptions& options) {
+  if (options.backend != "serial" || options.ports.empty()) return "base";
+  return serial::Board(serial::open_port(options.ports[0])).preset();
 }
 
 std::unique_ptr<Pod> open_pod(const Config& config, Topology topology, const PodOptions& options) {
   check_pod(config, topology, options);
   if (options.backend == "model") return make_model_pod(config, topology);
+  if (options.backend == "serial") {
+    std::vector<std::unique_ptr<serial::Wire>> wires;
+    for (const std::string& port : options.ports) wires.push_back(serial::open_port(port));
+    return std::make_unique<serial::SerialPod>(config, std::move(wires));
+  }
   return make_rtl_pod(config, topology, options);
 }
 

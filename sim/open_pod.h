@@ -8,7 +8,8 @@
 namespace minitpu {
 
 struct PodOptions {
-  std::string backend = "rtl";  // Or "model".
+  std::string backend = "rtl";     // Or "model", or "serial".
+  std::vector<std::string> ports;  // For "serial": each board's, from west to east.
 
   // For the RTL.
   std::uint32_t seed = 1;  // Picks the power-up state, clock offsets and link faults.
@@ -20,6 +21,9 @@ struct PodOptions {
 
 // Throws InputError if the arguments do not go together. It is quick, as opening may not be.
 void check_pod(const Config& config, Topology topology, const PodOptions& options);
+
+// The preset of the board on the first port, if there is one, and otherwise `base`.
+std::string default_preset(const PodOptions& options);
 
 // The one way to a device, for the command line and for JAX.
 std::unique_ptr<Pod> open_pod(const Config& config, Topology topology, const PodOptions& options);

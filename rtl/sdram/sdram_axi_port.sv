@@ -29,8 +29,8 @@ module sdram_axi_port
   } answer_t;
 
   dram_pkg::beat_t read, write;
-  logic read_valid, write_valid, read_room, write_room, can_read, can_write, takes_read, takes_write;
-  logic ar_ready, aw_ready, free, writing_q;
+  logic read_valid, write_valid, read_room, write_room, can_read, can_write;
+  logic takes_read, takes_write, ar_ready, aw_ready, free, writing_q;
 
   burst_splitter reads (
     .clk_i,

@@ -30,9 +30,11 @@ CreateDesign* load(const DesignSpec& spec, bool with_waves) {
 }  // namespace
 
 Simulation::Simulation(const DesignSpec& spec, const SimulationOptions& options)
-    : top_(spec.top),
-      design_(load(spec, !options.waves.empty())(options.seed, options.waves.c_str())),
-      clock_(port("clk_i")) {}
+    : Simulation(spec.top, std::unique_ptr<Design>(load(spec, !options.waves.empty())(
+                               options.seed, options.waves.c_str()))) {}
+
+Simulation::Simulation(std::string name, std::unique_ptr<Design> design)
+    : top_(std::move(name)), design_(std::move(design)), clock_(port("clk_i")) {}
 
 bool Simulation::has_port(std::string_view name) const {
   return design_->port(name).storage != nullptr;

@@ -21,6 +21,7 @@ struct SimulationOptions {
 class Simulation {
  public:
   Simulation(const DesignSpec& spec, const SimulationOptions& options);
+  Simulation(std::string name, std::unique_ptr<Design> design);
 
   [[nodiscard]] bool has_port(std::string_view name) const;
   [[nodiscard]] Signal port(std::string_view name) const;

@@ -32,7 +32,8 @@ std::vector<std::string> pod_benchmark_names(const Config& config) {
 std::optional<BenchResult> run_pod_benchmark(std::string_view name, MachineOptions options) {
   const auto* benchmark = std::ranges::find(kPodBenchmarks, name, &PodBenchmark::name);
   if (benchmark == kPodBenchmarks.end()) return std::nullopt;
-  if (options.topology.empty()) {
+  if (options.config.empty()) options.config = default_preset(options);
+  if (options.topology.empty() && options.ports.empty()) {
     const bool torus = load_config(options.config).ici_ports == isa::kPortCount;
     options.topology = torus ? benchmark->torus : benchmark->ring;
   }

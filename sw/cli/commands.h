@@ -12,6 +12,8 @@ namespace minitpu::cli {
 
 Report demo_command(Machine& machine);
 
+Report selftest_command(Machine& machine);
+
 // Without an output, the product is only timed and checked.
 Report matmul_command(Machine& machine, const std::string& a, const std::string& b,
                       const std::optional<std::string>& output);

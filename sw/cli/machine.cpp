@@ -5,6 +5,7 @@
 #include "cli/files.h"
 #include "isa/error.h"
 #include "isa/executable_file.h"
+#include "runtime/serial/serial_pod.h"
 
 namespace minitpu::cli {
 namespace {
@@ -16,15 +17,23 @@ void add_counters(Report& report, const std::string& prefix, const RunStats& sta
   }
 }
 
+MachineOptions with_defaults(MachineOptions options) {
+  if (options.config.empty()) options.config = default_preset(options);
+  if (options.topology.empty() && !options.ports.empty()) {
+    options.topology = fmt::format("{}x1", options.ports.size());
+  }
+  return options;
+}
+
 }  // namespace
 
 Machine::Machine(const MachineOptions& options)
-    : options_(options),
-      config_(load_config(options.config)),
-      topology_(options.topology.empty() ? Topology() : Topology::parse(options.topology)) {
+    : options_(with_defaults(options)),
+      config_(load_config(options_.config)),
+      topology_(options_.topology.empty() ? Topology() : Topology::parse(options_.topology)) {
   check_pod(config_, topology_, options_);
   if (options.waves.empty()) return;
-  if (!is_rtl()) throw InputError("--waves needs --backend rtl: the model has no signals");
+  if (!is_rtl()) throw InputError("--waves needs --backend rtl: no other has signals to record");
   require_writable({options.waves});
 }
 
@@ -46,6 +55,7 @@ RunStats Machine::run(std::uint32_t code_base, std::uint32_t code_bytes) {
 }
 
 std::string Machine::description() const {
+  if (!options_.ports.empty()) return fmt::format("{} at {}", config_.name, options_.ports[0]);
   return fmt::format("the {} of {}", is_rtl() ? "RTL" : "golden model", config_.name);
 }
 
@@ -84,7 +94,7 @@ void Machine::describe_run(Report& report, const Executable& executable,
   describe_run(report, executable, total);
   if (chips.size() == 1) return;
   report.entries.push_back({"/topology", topology_.text()});
-  if (!is_rtl()) return;
+  if (!is_timed()) return;
   for (unsigned chip = 0; chip < chips.size(); ++chip) {
     add_counters(report, fmt::format("/chips/{}", chip), chips[chip]);
   }
@@ -97,8 +107,11 @@ void Machine::describe_run(Report& report, const Executable& executable,
 void Machine::describe_run(Report& report, const Executable& executable,
                            const RunStats& stats) const {
   const std::uint64_t cycles = stats[isa::Counter::kCycles];
-  add_figures(report, "", executable.useful_macs, cycles, stats.checked_writes);
-  if (!is_rtl()) {
+  // Of a board's writes, only the results can be seen.
+  const auto* boards = dynamic_cast<const serial::SerialPod*>(pod_.get());
+  const std::uint64_t checked = boards != nullptr ? boards->compared_words() : stats.checked_writes;
+  add_figures(report, "", executable.useful_macs, cycles, checked);
+  if (!is_timed()) {
     report.add_row("cycles", "none: the model is untimed");
     return;
   }
@@ -111,8 +124,8 @@ void Machine::describe_run(Report& report, const Executable& executable,
   if (executable.useful_macs != 0) {
     report.add_row("MXU utilisation", percentage(mxu_utilization(executable.useful_macs, cycles)));
   }
-  report.add_row("checked writes",
-                 with_commas(stats.checked_writes) + ", all as in the golden model");
+  report.add_row(boards != nullptr ? "checked words" : "checked writes",
+                 with_commas(checked) + ", all as in the golden model");
 }
 
 }  // namespace minitpu::cli

@@ -12,8 +12,8 @@ namespace minitpu::cli {
 
 // The options that every command which runs something shares.
 struct MachineOptions : PodOptions {
-  std::string config = "base";
-  std::string topology;  // If empty, one chip.
+  std::string config;    // If empty, default_preset().
+  std::string topology;  // If empty, one chip, or a ring of the ports' boards.
 };
 
 // The pod that the options choose; as a Device, its first chip alone. It starts on first use, so
@@ -32,6 +32,7 @@ class Machine : public Device {
   [[nodiscard]] const MachineOptions& options() const { return options_; }
   [[nodiscard]] std::uint32_t seed() const { return options_.seed; }
   [[nodiscard]] bool is_rtl() const { return options_.backend == "rtl"; }
+  [[nodiscard]] bool is_timed() const { return options_.backend != "model"; }
   [[nodiscard]] std::string description() const;
 
   // Throws InputError, which begins with `subject`, if device memory cannot hold the tensors.

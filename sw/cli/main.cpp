@@ -35,16 +35,22 @@ CLI::App& add_machine_command(CLI::App& app, Arguments& arguments, const std::st
                               const std::string& description,
                               const std::function<Report(Machine&)>& command) {
   MachineOptions& options = arguments.machine;
+  options.backend.clear();
   CLI::App& sub = add_command(app, arguments, name, description, [&options, command] {
+    if (options.backend.empty()) options.backend = options.ports.empty() ? "rtl" : "serial";
     Machine machine(options);
     return command(machine);
   });
-  sub.add_option("--config", options.config, "The chip: a preset's name or a file (default: base)")
+  sub.add_option("--config", options.config,
+                 "The chip: a preset's name or a file (default: base, or the board's)")
       ->option_text("PRESET|FILE");
   sub.add_option("--backend", options.backend,
-                 "The checked RTL or the untimed golden model (default: rtl)")
-      ->check(CLI::IsMember({"rtl", "model"}))
-      ->option_text("rtl|model");
+                 "The checked RTL, the untimed golden model, or boards (default: rtl)")
+      ->check(CLI::IsMember({"rtl", "model", "serial"}))
+      ->option_text("rtl|model|serial");
+  sub.add_option("--port", options.ports, "A board's serial port; repeat it for a ring")
+      ->allow_extra_args(false)
+      ->option_text("DEVICE");
   sub.add_option("--topology", options.topology, "The pod, up to 8x8 chips (default: one chip)")
       ->option_text("XxY");
   sub.add_option("--seed", options.seed, "Picks the power-up state and random inputs (default: 1)")
@@ -57,6 +63,8 @@ CLI::App& add_machine_command(CLI::App& app, Arguments& arguments, const std::st
 
 void add_commands(CLI::App& app, Arguments& args) {
   add_machine_command(app, args, "demo", "Classifies handwritten digits", demo_command);
+  add_machine_command(app, args, "selftest", "Checks a board's link, memory and engines",
+                      selftest_command);
 
   CLI::App& matmul = add_machine_command(
       app, args, "matmul",

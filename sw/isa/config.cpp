@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <set>
 
 #include "isa/error.h"
 #include "isa/hash.h"
+#include "isa/presets.h"
 
 namespace minitpu {
 namespace {
@@ -78,12 +78,8 @@ fs::path find_preset(const std::string& name, const fs::path& relative_to) {
   for (const fs::path& path : {preset_folder() / (name + ".toml"), relative_to / name}) {
     if (fs::is_regular_file(path, ignored)) return path;
   }
-  std::set<std::string> presets;
-  for (const auto& entry : fs::directory_iterator(preset_folder())) {
-    presets.insert(entry.path().stem().string());
-  }
   throw InputError(
-      fmt::format("{}: neither a file nor a preset ({})", name, fmt::join(presets, ", ")));
+      fmt::format("{}: neither a file nor a preset ({})", name, fmt::join(preset_names(), ", ")));
 }
 
 toml::table parse(const fs::path& path) {
@@ -196,6 +192,14 @@ void check_combination(const Config& config) {
 }
 
 }  // namespace
+
+std::set<std::string> preset_names() {
+  std::set<std::string> presets;
+  for (const auto& entry : fs::directory_iterator(preset_folder())) {
+    presets.insert(entry.path().stem().string());
+  }
+  return presets;
+}
 
 Config load_config(const std::string& name_or_path) {
   Config config = read_preset(find_preset(name_or_path, ""), 0);

@@ -3,7 +3,7 @@
 include $(ROOT)/rtl/sources.mk
 
 HERE := $(ROOT)/sim/rtl/library
-FOLDERS := $(RTL_FOLDERS) $(sort $(dir $(wildcard $(ROOT)/sim/*/*.sv $(ROOT)/verif/*/*.sv)))
+FOLDERS := $(RTL_FOLDERS) $(sort $(dir $(wildcard $(addprefix $(ROOT)/,sim/*/*.sv synth/*/*.sv verif/*/*.sv))))
 MINITPU_SIM_ARCH ?= -march=native
 
 export PATH := $(TOOLS)/env/bin:$(PATH)

@@ -1,0 +1,47 @@
+// board_top for Verilator: with the PLL's output as clk_i, and the SDRAM's data pins taken apart.
+module simulated_board #(
+  parameter int unsigned SdramBits        = 16,
+  parameter bit          SdramByteMasks   = 1'b1,
+  parameter int unsigned SdramAddressBits = 13,
+  parameter int unsigned Leds             = 8,
+  parameter bit          LedsActiveLow    = 1'b0,
+  parameter int unsigned Mhz              = 60
+) (
+  input  logic                        clk_i,
+  input  logic                        clk_25mhz_i,
+  input  logic                        reset_i,
+  input  logic                        uart_rx_i,
+  output logic                        uart_tx_o,
+  output logic [Leds-1:0]             leds_o,
+  output logic [9:0]                  east_o,
+  input  logic [9:0]                  east_i,
+  output logic [9:0]                  west_o,
+  input  logic [9:0]                  west_i,
+  output logic                        sdram_clk_o,
+  output logic                        sdram_cke_o,
+  output logic                        sdram_cs_no,
+  output logic                        sdram_ras_no,
+  output logic                        sdram_cas_no,
+  output logic                        sdram_we_no,
+  output logic [1:0]                  sdram_bank_o,
+  output logic [SdramAddressBits-1:0] sdram_address_o,
+  output logic [SdramBits/8-1:0]      sdram_mask_o,
+  input  logic [SdramBits-1:0]        sdram_data_i,
+  output logic [SdramBits-1:0]        sdram_data_o,
+  output logic                        sdram_data_released_o
+);
+  wire [SdramBits-1:0] sdram_data_io;
+
+  board_top #(
+    .SdramBits       (SdramBits),
+    .SdramByteMasks  (SdramByteMasks),
+    .SdramAddressBits(SdramAddressBits),
+    .Leds            (Leds),
+    .LedsActiveLow   (LedsActiveLow),
+    .Mhz             (Mhz)
+  ) top (.*);
+
+  assign sdram_data_released_o = top.pads.released_q;
+  assign sdram_data_io         = sdram_data_released_o ? sdram_data_i : 'z;
+  assign sdram_data_o          = sdram_data_io;
+endmodule

@@ -1,0 +1,151 @@
+#include "runtime/serial/serial_pod.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "runtime/model_device.h"
+
+namespace minitpu::serial {
+namespace {
+
+using namespace std::chrono_literals;
+using isa::Cause;
+using isa::Register;
+
+constexpr unsigned kTrainingPolls = 100;
+constexpr auto kPollInterval = 2ms;
+
+// A real board outruns the model. These leave room for a simulated one on a busy machine.
+constexpr auto kLeastPatience = 120s;
+constexpr int kPatienceOverModel = 5000;
+
+void require_live_links(Board& board) {
+  if (const std::optional<model::Trap> trap = dead_link(board.read(Register::kLinks))) {
+    throw RunError(fmt::format("{}: its {} link is dead; check the cable", board.link().name(),
+                               name(trap->unit)));
+  }
+}
+
+void require_halt(Board& board) {
+  const model::Trap trap = read_ending(board).trap;
+  if (trap.cause == Cause::kNone) return;
+  if (trap.cause == Cause::kDeadLink) require_live_links(board);
+  throw MismatchError(fmt::format(
+      "mismatch on {}: the run ends with {} in the {} unit at PC {:#x}, but the model halts",
+      board.link().name(), name(trap.cause), name(trap.unit), trap.pc));
+}
+
+// In one request: a round trip over USB for each word would outlast a short run.
+RunStats fetch_counters(Board& board, unsigned count = isa::kCounterCount) {
+  const Words words = board.link().read(Space::kRegisters,
+                                        static_cast<std::uint32_t>(Register::kCounter), 2 * count);
+  RunStats stats;
+  for (unsigned i = 0; i < count; ++i) {
+    stats.counters[i] = std::uint64_t{words[2 * i + 1]} << 32 | words[2 * i];
+  }
+  return stats;
+}
+
+}  // namespace
+
+SerialPod::SerialPod(const Config& config, std::vector<std::unique_ptr<Wire>> wires)
+    : model_(make_model_pod(config, Topology(wires.size(), 1))) {
+  model_->watch([this](const Progress& progress) {
+    report(progress);
+    return true;
+  });
+  for (std::unique_ptr<Wire>& wire : wires) {
+    Board& board = boards_.emplace_back(std::move(wire));
+    board.require_preset(config);
+    if (!board.read_delay()) board.calibrate();
+  }
+}
+
+void SerialPod::write(unsigned chip, std::uint32_t address, std::span<const std::uint8_t> data) {
+  model_->write(chip, address, data);
+  boards_[chip].write_memory(address, data);
+}
+
+void SerialPod::read(unsigned chip, std::uint32_t address, std::span<std::uint8_t> data) {
+  Bytes expected(data.size());
+  model_->read(chip, address, expected);
+  boards_[chip].read_memory(address, data);
+  compared_words_ += (data.size() + 3) / 4;
+  const auto [found, wanted] = std::ranges::mismatch(data, expected);
+  if (found == data.end()) return;
+  throw MismatchError(
+      fmt::format("mismatch on {}: device memory {:#x} holds {:#04x}, and the model's {:#04x}",
+                  boards_[chip].link().name(), address + (found - data.begin()), *found, *wanted));
+}
+
+RunStats SerialPod::run_alone(unsigned chip, Code code) {
+  const Clock::time_point start = Clock::now();
+  model_->run_alone(chip, code);
+  const Clock::duration model_time = Clock::now() - start;
+  if (config().ici_ports != 0) leave_pod(boards_[chip]);
+  return run_boards({&boards_[chip], 1}, {&code, 1}, model_time)[0];
+}
+
+std::vector<RunStats> SerialPod::run(std::span<const Code> code) {
+  require_code_by_chip(code);
+  if (boards_.size() == 1) return {run_alone(0, code[0])};
+  const Clock::time_point start = Clock::now();
+  model_->run(code);
+  const Clock::duration model_time = Clock::now() - start;
+  join_ring();
+  return run_boards(boards_, code, model_time);
+}
+
+void SerialPod::join_ring() {
+  for (Board& board : boards_) leave_pod(board);
+  for (unsigned chip = 0; chip < boards_.size(); ++chip) join_pod(boards_[chip], topology(), chip);
+  for (Board& board : boards_) {
+    for (unsigned polls = 0; !links_are_up(board.read(Register::kLinks), topology()); ++polls) {
+      if (polls < kTrainingPolls) continue;
+      throw RunError(fmt::format("{}: its {} link does not come up; check the cable",
+                                 board.link().name(),
+                                 (board.read(Register::kLinks) & 1) == 0 ? "east" : "west"));
+    }
+  }
+}
+
+std::vector<RunStats> SerialPod::run_boards(std::span<Board> boards, std::span<const Code> code,
+                                            Clock::duration model_time) {
+  compared_words_ = 0;
+  for (std::size_t i = 0; i < boards.size(); ++i) start_run(boards[i], code[i]);
+  try {
+    wait_for_end(boards, kLeastPatience + kPatienceOverModel * model_time);
+  } catch (const RunError&) {
+    for (Board& board : boards) board.come_to_rest();
+    throw;
+  }
+  std::vector<RunStats> stats;
+  for (Board& board : boards) stats.push_back(fetch_counters(board));
+  return stats;
+}
+
+void SerialPod::wait_for_end(std::span<Board> boards, Clock::duration patience) {
+  for (const Clock::time_point deadline = Clock::now() + patience;;) {
+    Board* running = nullptr;
+    for (Board& board : boards) {
+      if (board.running()) {
+        running = &board;
+      } else {
+        require_halt(board);
+      }
+    }
+    if (running == nullptr) return;
+    // A chip that has halted does not trap when a link dies under packets that it passes on.
+    if (boards.size() > 1) std::ranges::for_each(boards, require_live_links);
+    if (Clock::now() > deadline) {
+      throw MismatchError(fmt::format("mismatch on {}: the run goes on, but the model halts",
+                                      running->link().name()));
+    }
+    report({.cycles = fetch_counters(*running, 1)[isa::Counter::kCycles]});
+    std::this_thread::sleep_for(kPollInterval);
+  }
+}
+
+}  // namespace minitpu::serial

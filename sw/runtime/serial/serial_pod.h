@@ -1,0 +1,39 @@
+#pragma once
+
+#include "runtime/pod.h"
+#include "runtime/serial/board.h"
+
+namespace minitpu::serial {
+
+// Boards in a ring, from west to east, beside a golden model that gets the same writes and runs.
+// A program runs on the model first, which reports its traps, races and deadlocks. Whatever is read
+// back is compared, and a difference throws MismatchError.
+class SerialPod final : public Pod {
+ public:
+  // Throws InputError unless every board was built from that preset.
+  SerialPod(const Config& config, std::vector<std::unique_ptr<Wire>> wires);
+
+  [[nodiscard]] const Config& config() const override { return model_->config(); }
+  [[nodiscard]] Topology topology() const override { return model_->topology(); }
+  void write(unsigned chip, std::uint32_t address, std::span<const std::uint8_t> data) override;
+  void read(unsigned chip, std::uint32_t address, std::span<std::uint8_t> data) override;
+  std::vector<RunStats> run(std::span<const Code> code) override;
+  RunStats run_alone(unsigned chip, Code code) override;
+
+  // The 32-bit words that were read back since the latest run.
+  [[nodiscard]] std::uint64_t compared_words() const { return compared_words_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void join_ring();
+  std::vector<RunStats> run_boards(std::span<Board> boards, std::span<const Code> code,
+                                   Clock::duration model_time);
+  void wait_for_end(std::span<Board> boards, Clock::duration patience);
+
+  std::unique_ptr<Pod> model_;
+  std::vector<Board> boards_;
+  std::uint64_t compared_words_ = 0;
+};
+
+}  // namespace minitpu::serial

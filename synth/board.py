@@ -1,0 +1,87 @@
+"""A board, as its folder under synth/boards and the variables of `make` describe it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import pll
+from .yosys import FlowError
+
+BOARDS = Path(__file__).with_name("boards")
+MAX_MHZ = 100  # That of the SDRAM at a CAS latency of 2.
+
+
+def choice(variable: str, value: str, choices: Iterable[str]) -> str:
+    if value not in choices:
+        raise FlowError(f"{variable}={value} is none of: {', '.join(choices)}")
+    return value
+
+
+def number(
+    variables: Mapping[str, str], name: str, default: float, low: float, high: float
+) -> float:
+    """A whole number, unless the default is a float."""
+    text = variables.get(name) or str(default)
+    try:
+        if low <= (value := type(default)(text)) <= high:
+            return value
+    except ValueError:
+        pass
+    kind = "whole number" if isinstance(default, int) else "number"
+    raise FlowError(f"{name}={text} is not a {kind} from {low} to {high}")
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    device: str
+    package: str
+    speed: int
+    config: str
+    max_luts: int
+    mhz: float
+    programmer: str
+    sdram: list[str]
+    parameters: dict[str, int]
+
+    @property
+    def pins(self) -> Path:
+        return BOARDS / self.name / "pins.lpf"
+
+    @property
+    def out(self) -> Path:
+        return Path("build/synth") / self.name
+
+    def placed_ports(self) -> set[str]:
+        return set(re.findall(r'^LOCATE COMP "(\w+)', self.pins.read_text(), re.MULTILINE))
+
+
+def load(variables: Mapping[str, str] = os.environ) -> Board:
+    names = sorted(path.parent.name for path in BOARDS.glob("*/board.toml"))
+    name = choice("BOARD", variables.get("BOARD", ""), names)
+    path = BOARDS / name / "board.toml"
+    try:
+        table = tomllib.loads(path.read_text())
+        devices = table["devices"]
+        device = choice(
+            "DEVICE", variables.get("DEVICE", "").lower() or next(iter(devices)), devices
+        )
+        return Board(
+            name=name,
+            device=device,
+            package=table["package"],
+            speed=table["speed"],
+            config=variables.get("CONFIG") or devices[device]["config"],
+            max_luts=devices[device]["max_luts"],
+            mhz=number(variables, "MHZ", float(table["mhz"]), pll.REFERENCE_MHZ, MAX_MHZ),
+            programmer=table["programmer"],
+            sdram=table["sdram"],
+            parameters={key: int(value) for key, value in table["parameters"].items()},
+        )
+    except KeyError as error:
+        raise FlowError(f"{path}: the key {error} is missing") from None
+    except ValueError as error:
+        raise FlowError(f"{path}: {error}") from None

@@ -1,0 +1,88 @@
+"""The targets of `make` that take a BOARD. Their variables come through the environment."""
+
+import argparse
+import math
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from . import bitstream, netlist
+from .board import Board, choice, load, number
+from .yosys import FlowError
+
+MAX_RING = 8
+
+
+def _seed() -> int:
+    return int(number(os.environ, "SEED", 1, 0, 2**31 - 1))
+
+
+def _flag(name: str) -> bool:
+    return number(os.environ, name, 0, 0, 1) == 1
+
+
+def flash(board: Board) -> None:
+    image = board.out / "minitpu.bit"
+    command = ["openFPGALoader", "-b", board.programmer, *(["-f"] if _flag("PERSIST") else [])]
+    command.append(str(image))
+    problems = []
+    if not image.exists():
+        problems.append(f"There is no {image}. Run `make bitstream BOARD={board.name}` first.")
+    if not shutil.which(command[0]):
+        problems.append(
+            "openFPGALoader is not installed. Get it with `apt install openfpgaloader`, or from\n"
+            f"https://github.com/trabucayre/openFPGALoader. The command is: {shlex.join(command)}"
+        )
+    if problems:
+        raise FlowError("\n".join(problems))
+    os.execvp(command[0], command)
+
+
+def simulate(board: Board, sources: list[Path]) -> None:
+    variables = os.environ
+    settings = {
+        "config": board.config,
+        "sdram": choice("SDRAM", variables.get("SDRAM") or board.sdram[0], board.sdram),
+        "mhz": number(variables, "CLOCK", board.mhz, 25, board.mhz),
+        "boards": number(variables, "BOARDS", 1, 1, MAX_RING),
+        "errors": number(variables, "ERRORS", 0.0, 0, 1),
+        "baud": number(variables, "BAUD", 3_000_000, 0, 3_000_000),
+        "seed": _seed(),
+        "Mhz": math.ceil(board.mhz),
+    }
+    if settings["boards"] != 1 and "east_o" not in board.placed_ports():
+        raise FlowError(f"{board.name} has no pins for ICI, so it cannot form a ring")
+    if _flag("NETLIST"):
+        netlist.synthesize(board, sources)
+        settings["netlist"] = board.out / "netlist.blif"
+    words = [f"{name}={value}" for name, value in (settings | board.parameters).items()]
+    sys.stdout.flush()
+    os.execv("build/bin/board_sim", ["board_sim", *words])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=["netlist", "bitstream", "flash", "board-sim"])
+    parser.add_argument("--nextpnr", type=Path, help="the folder with nextpnr and ecppack")
+    parser.add_argument("--sources", nargs="+", type=Path, help="packages in order, then modules")
+    arguments = parser.parse_args()
+    board = load()
+    if arguments.target == "flash":
+        flash(board)
+    elif arguments.target == "board-sim":
+        simulate(board, arguments.sources)
+    else:
+        seed = _seed()
+        areas = netlist.synthesize(board, arguments.sources)
+        netlist.check_budget(board, areas)
+        if arguments.target == "bitstream":
+            bitstream.build(board, areas, arguments.nextpnr, seed)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except FlowError as error:
+        sys.exit(str(error))

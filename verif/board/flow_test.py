@@ -1,0 +1,97 @@
+"""The parts of the bitstream flow that need no place and route."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from synth import bitstream, board, board_commands, netlist, pll
+from synth.yosys import Area, FlowError
+
+BOARDS = ["colorlight-i9", "ulx3s"]
+ROUTED = """.tile CIB_R4C1:PLL0_UL
+word: CLKOP_DIV 0010111
+word: CLKOP_CPHASE 0010111
+word: CLKOS_DIV 0001001
+word: CLKOS_CPHASE 0001001
+word: CLKOS2_DIV 0000111
+"""
+
+
+def test_the_pll_is_never_faster_than_the_limit_and_loses_under_4_percent():
+    for tenths in range(250, 1001):
+        assert 0.96 * tenths / 10 < pll.fastest(tenths / 10).mhz <= tenths / 10
+    assert pll.fastest(60) == pll.Setting(24, 10)
+    with pytest.raises(FlowError, match="25 MHz or more"):
+        pll.fastest(24.9)
+
+
+def test_retuning_changes_both_dividers_and_nothing_else():
+    slower = pll.retune(ROUTED, pll.Setting(24, 10), pll.Setting(29, 13))
+    assert slower == ROUTED.replace("0010111", "0011100").replace("0001001", "0001100")
+    with pytest.raises(FlowError, match="CLKOS_DIV"):
+        pll.retune(ROUTED, pll.Setting(24, 11), pll.Setting(29, 13))
+
+
+def test_only_the_core_clock_may_miss():
+    clocks = {"$glbnet$clk": {"achieved": 41.0}, "$glbnet$clk_25mhz_i$IN": {"achieved": 30.0}}
+    assert bitstream.core_fmax(clocks) == 41
+    with pytest.raises(FlowError, match="east_i"):
+        bitstream.core_fmax(clocks | {"east_i[9]": {"achieved": 49.0}})
+
+
+@pytest.mark.parametrize("name", BOARDS)
+def test_each_pin_is_placed_once_and_is_a_port_of_the_top(name):
+    described = board.load({"BOARD": name})
+    placed = re.findall(r'^LOCATE COMP "(.+?)" SITE "(\w+)"', described.pins.read_text(), re.M)
+    assert len(placed) == len({port for port, _ in placed}) == len({site for _, site in placed})
+    assert described.placed_ports() <= set(re.findall(r"\w+", netlist.TOP.read_text()))
+    for port, width in [("sdram_data_io", "SdramBits"), ("sdram_address_o", "SdramAddressBits")]:
+        assert sum(each.startswith(port) for each, _ in placed) == described.parameters[width]
+
+
+def test_the_device_picks_the_preset():
+    assert board.load({"BOARD": "ulx3s"}).config == "fpga"
+    assert board.load({"BOARD": "ulx3s", "DEVICE": "45f"}).config == "tiny"
+
+
+def test_a_board_over_its_budget_fails():
+    small = replace(board.load({"BOARD": "ulx3s"}), max_luts=10)
+    netlist.check_budget(small, {"a": Area(luts=4), "b": Area(luts=6)})
+    with pytest.raises(FlowError, match="over the budget"):
+        netlist.check_budget(small, {"a": Area(luts=5), "b": Area(luts=6)})
+
+
+@pytest.mark.parametrize(
+    ("target", "variables", "message"),
+    [
+        ("netlist", {}, "BOARD= is none of: colorlight-i9, "),
+        ("netlist", {"BOARD": "ulx3s", "DEVICE": "12f"}, "DEVICE=12f is none of: 85f, 45f"),
+        ("netlist", {"BOARD": "ulx3s", "MHZ": "fast"}, "MHZ=fast is not a number from 25 to 100"),
+        ("netlist", {"BOARD": "ulx3s", "CONFIG": "base"}, "has HBM2"),
+        ("board-sim", {"BOARD": "colorlight-i9", "BOARDS": 2}, "cannot form a ring"),
+    ],
+)
+def test_wrong_variables_are_refused(make, target, variables, message):
+    result = make(target, **variables)
+    assert result.returncode != 0
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize(("persist", "flags"), [("", []), ("1", ["-f"])])
+def test_flash_calls_the_loader_or_says_what_is_missing(tmp_path, monkeypatch, persist, flags):
+    ulx3s = board.load({"BOARD": "ulx3s"})
+    calls = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("PERSIST", persist)
+    monkeypatch.setattr("os.execvp", lambda _, command: calls.append(command))
+    with pytest.raises(FlowError, match=r"(?s)make bitstream BOARD=ulx3s.*apt install"):
+        board_commands.flash(ulx3s)
+
+    ulx3s.out.mkdir(parents=True)
+    (ulx3s.out / "minitpu.bit").touch()
+    Path("openFPGALoader").touch(mode=0o755)
+    board_commands.flash(ulx3s)
+    assert calls == [["openFPGALoader", "-b", "ulx3s", *flags, "build/synth/ulx3s/minitpu.bit"]]
