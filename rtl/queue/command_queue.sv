@@ -42,39 +42,34 @@ module command_queue
   } receipt_t;
 
   // Words to a command.
-  queue_word_t stored, word_q;
+  queue_word_t word_q;
   receipt_t receipt_q;
-  logic word_room, stored_valid, word_valid_q, word_is_wait_q, word_taken, word_free;
+  logic word_room, word_valid_q, word_is_wait_q, word_taken;
   logic assembled_q, receipt_room, accepted;
   logic [DepthBits:0] queued_q;
 
-  block_fifo #(
-    .payload_t(queue_word_t),
+  registered_block_fifo #(
+    .payload_t(logic [$bits(queue_word_t):0]),
     .Depth    (config_pkg::QueueDepth < 16 ? 512 : 32 * config_pkg::QueueDepth)
   ) words (
     .clk_i,
     .rst_ni,
     .valid_i(push_i),
     .ready_o(word_room),
-    .data_i (word_i),
-    .valid_o(stored_valid),
-    .ready_i(word_free),
-    .data_o (stored)
+    .data_i ({word_i.slot == SlotWait || word_i.slot == SlotWait2, word_i}),
+    .valid_o(word_valid_q),
+    .ready_i(word_taken),
+    .data_o ({word_is_wait_q, word_q})
   );
 
   // A wait is never a command's first word, so the command before it has gone.
   assign wait_o      = '{valid: word_valid_q && word_is_wait_q, sync: to_sync(word_q.value[23:0])};
   assign word_taken  = word_valid_q && (word_is_wait_q ? wait_done_i : !assembled_q);
-  assign word_free   = !word_valid_q || word_taken;
   assign cmd_valid_o = assembled_q && receipt_room;
   assign accepted    = cmd_valid_o && cmd_ready_i;
   assign room_o      = !queued_q[DepthBits];
 
   always_ff @(posedge clk_i) begin
-    if (word_free && stored_valid) begin
-      word_q         <= stored;
-      word_is_wait_q <= stored.slot == SlotWait || stored.slot == SlotWait2;
-    end
     if (word_valid_q && !assembled_q) begin
       if (word_q.slot == SlotPc) begin
         cmd_o     <= $bits(cmd_t)'(default_command(Unit));
@@ -95,11 +90,9 @@ module command_queue
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
-      word_valid_q <= 1'b0;
-      assembled_q  <= 1'b0;
-      queued_q     <= '0;
+      assembled_q <= 1'b0;
+      queued_q    <= '0;
     end else begin
-      if (word_free) word_valid_q <= stored_valid;
       assembled_q <= assembled_q ? !accepted : word_taken && word_q.last;
       if ((push_i && word_i.last) != accepted) queued_q <= queued_q + {{DepthBits{accepted}}, 1'b1};
     end

@@ -136,7 +136,7 @@ module scalar_commit
   endfunction
 
   logic start, multiplying_q;
-  word_t low_product_q;
+  word_t low_product_q, loaded_q;
   logic [15:0] cross_product_q[2];
   assign start = checked_q && !started_q && fault_q == CauseNone;
   assign finishes = multiplying_q || loading_q[VmemReadLatency] || wait_done_i || signal_done_i ||
@@ -153,8 +153,8 @@ module scalar_commit
       write_o.mask <= row_mask_t'({{2{intent.size[1]}}, intent.size != 0, 1'b1}) << offset;
     end
     if (multiplying_q) value_q <= low_product_q + {cross_product_q[0] + cross_product_q[1], 16'd0};
-    if (loading_q[VmemReadLatency-1]) value_q <= read_data_i[32*offset[RowOffsetBits-1:2]+:32];
-    if (loading_q[VmemReadLatency]) value_q <= extend(value_q);
+    if (loading_q[VmemReadLatency-1]) loaded_q <= read_data_i[32*offset[RowOffsetBits-1:2]+:32];
+    if (loading_q[VmemReadLatency]) value_q <= extend(loaded_q);
     if (fault_q == CauseNone) fault_pc_q <= intent.pc;
   end
 
