@@ -55,7 +55,8 @@ TEST_CASE("awkward products stay close to the array's or the memory's limit") {
   const auto [m, k, n] =
       GENERATE(MatmulShape{16, 16, 16}, MatmulShape{79, 79, 79}, MatmulShape{127, 47, 1023},
                MatmulShape{19, 511, 1023}, MatmulShape{1023, 63, 63}, MatmulShape{143, 1012, 31},
-               MatmulShape{255, 16, 1023}, MatmulShape{1024, 47, 17}, MatmulShape{1024, 37, 23});
+               MatmulShape{255, 16, 1023}, MatmulShape{1024, 47, 17}, MatmulShape{1024, 37, 23},
+               MatmulShape{1024, 19, 19});
   CAPTURE(m, k, n);
   const auto compute = static_cast<double>(ceil_div(k, 16) * ceil_div(n, 16) * m);
   const auto bytes = static_cast<double>(2 * m * k + 2 * k * n + 4 * m * n);
