@@ -15,6 +15,7 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -ffp-c
 add_link_options(-fuse-ld=mold)
 
 find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Python3 3.11 REQUIRED)
 
@@ -32,7 +33,7 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/sw ${generated})
 # A library of every source under a folder, which links the libraries that follow.
 function(minitpu_library name folder optimise)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|/sim/rtl/library/")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|/sim/rtl/library/|/sim/pod/mpi/")
   add_library(${name} STATIC ${sources})
   add_dependencies(${name} generate)
   # The JAX plugin, a shared library, links these too.
@@ -45,10 +46,10 @@ minitpu_library(numerics sw/numerics -O3)
 minitpu_library(model sw/model -O2 isa numerics)
 minitpu_library(compiler sw/compiler -O1 isa numerics)
 minitpu_library(runtime sw/runtime -O1 model compiler)
-minitpu_library(sim sim -O2 runtime ${CMAKE_DL_LIBS})
+minitpu_library(sim sim -O2 runtime Threads::Threads ${CMAKE_DL_LIBS})
 minitpu_library(cli sw/cli -O1 sim)
 set_property(
-  SOURCE sw/isa/config.cpp sim/rtl/builder.cpp sw/cli/demo_command.cpp
+  SOURCE sw/isa/config.cpp sim/rtl/builder.cpp sim/pod/ranks.cpp sw/cli/demo_command.cpp
   PROPERTY COMPILE_DEFINITIONS
     MINITPU_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     MINITPU_BUILD_DIR="${PROJECT_BINARY_DIR}"
@@ -68,6 +69,14 @@ target_link_libraries(board_sim PRIVATE sim)
 add_executable(minitpu sw/cli/main.cpp)
 target_compile_definitions(minitpu PRIVATE MINITPU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(minitpu PRIVATE cli)
+
+# What minitpu loads under mpirun. `make mpi` installs Open MPI and builds it.
+add_library(minitpu_mpi MODULE EXCLUDE_FROM_ALL sim/pod/mpi/transport.cpp)
+set_target_properties(minitpu_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY lib)
+target_compile_options(minitpu_mpi PRIVATE -O1)
+target_include_directories(minitpu_mpi SYSTEM PRIVATE ${MINITPU_TOOLS_DIR}/mpi/include)
+target_link_directories(minitpu_mpi PRIVATE ${MINITPU_TOOLS_DIR}/mpi/lib)
+target_link_libraries(minitpu_mpi PRIVATE mpi)
 
 # The JAX plugin. `make jax` fetches its header and builds it.
 file(GLOB plugin_sources CONFIGURE_DEPENDS sw/jax/plugin/*.cpp)

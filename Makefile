@@ -50,7 +50,7 @@ bench: all ## Runs the benchmarks [NAME=] [CONFIG=] [SEED=]
 
 # Tests
 
-TEST_FILES := $(filter-out verif/jax/%.py,$(wildcard verif/*/*_test.cpp verif/*/*_test.py))
+TEST_FILES := $(filter-out verif/jax/%.py %/mpi_test.py,$(wildcard verif/*/*_test.cpp verif/*/*_test.py))
 BLOCKS := $(sort $(notdir $(patsubst %/,%,$(dir $(TEST_FILES)))))
 CHOSEN := $(or $(BLOCK),$(BLOCKS))
 PROGRAMS := $(foreach b,$(CHOSEN),$(if $(wildcard verif/$b/*_test.cpp),test_$b))
@@ -69,10 +69,10 @@ test: test-variables ## Runs the tests [BLOCK=] [TEST=words] [CONFIG=] [SEED=]
 	$(NINJA) $(PROGRAMS) $(if $(PYTEST_FILES),minitpu print_package placer board_sim)
 	$(RUN_TESTS) $(PYTEST_FILES)
 
-regress: test-variables ## Runs random programs on the chip [SEEDS=100] [SEED=first] [JOBS=] [CONFIG=]
-	$(NINJA) test_chip
+regress: test-variables ## Runs random programs on the chip and on pods [SEEDS=100] [SEED=first] [JOBS=] [CONFIG=]
+	$(NINJA) test_chip test_pod
 	python -m tools.regress --jobs $(JOBS) --seeds $(or $(SEEDS),100) --first-seed $(or $(SEED),1) \
-	  build/bin/test_chip $(or $(CONFIG),tiny fpga base)
+	  build/bin $(or $(CONFIG),tiny fpga base)
 
 WAVES := build/waves.fst
 LAYOUT := $(or $(wildcard sim/waves/$(BLOCK).gtkw),sim/waves/chip.gtkw)
@@ -85,6 +85,18 @@ waves: test-variables ## Reruns one test and opens GTKWave: TEST=words [SEED=] [
 	test -f $(WAVES) || { echo "No RTL ran, so there are no waves." >&2; exit 1; }
 	if [[ -n "$${DISPLAY-}$${WAYLAND_DISPLAY-}" ]]; then gtkwave $(WAVES) $(LAYOUT); \
 	else echo "There is no display. Open the waves with: gtkwave $(WAVES) $(LAYOUT)"; fi
+
+# MPI
+
+.PHONY: mpi test-mpi
+mpi: configure ## Installs Open MPI as build/bin/mpirun, and lets minitpu spread a pod over its ranks
+	python -m tools.install_mpi $(TOOLS)
+	$(NINJA) minitpu minitpu_mpi
+	ln -sf $(TOOLS)/mpi/bin/mpirun build/bin/mpirun
+
+test-mpi: test-variables mpi ## Lints the MPI library, and runs pods under mpirun [TEST=words]
+	clang-tidy --quiet -p build sim/pod/mpi/transport.cpp
+	python -m tools.run_tests --test="$${TEST-}" verif/cli/mpi_test.py
 
 # JAX
 

@@ -1,14 +1,30 @@
 #include "sim/checked_chip.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "model/pod.h"
 #include "sim/rtl_device.h"
 
 namespace minitpu {
 namespace sim {
+namespace {
 
-CheckedChip::CheckedChip(const Config& config, const SimulationOptions& options)
-    : config_(config), chip_(config, options), model_memory_(config.memory_bytes()) {}
+// How far the model goes on alone after a mismatch, to see whether a race explains it.
+constexpr std::uint64_t kRaceSearchInstructions = 100000;
+
+void throw_any_race(Checker& checker) {
+  if (const auto race = model::find_race(std::array{&checker.model()})) throw RunError(*race);
+}
+
+}  // namespace
+
+CheckedChip::CheckedChip(const Config& config, const SimulationOptions& options, unsigned number)
+    : config_(config),
+      number_(number),
+      chip_(config, options),
+      model_memory_(config.memory_bytes()) {}
 
 void CheckedChip::write(std::uint32_t address, std::span<const std::uint8_t> data) {
   chip_.memory().write(address, data);
@@ -20,38 +36,57 @@ void CheckedChip::read(std::uint32_t address, std::span<std::uint8_t> data) {
 }
 
 RunStats CheckedChip::run(std::uint32_t code_base, std::uint32_t code_bytes) {
-  chip_.memory().forget_written_pages();
-  model_memory_.forget_written_pages();
-  Checker checker(config_, model_memory_, code_base, code_bytes);
+  const Code code{code_base, code_bytes};
+  Checker checker(config_, begin_run(), code, number_);
   try {
-    follow_to_end(checker, code_base, code_bytes);
-    checker.ended(chip_.ending());
-    RunStats stats = chip_.counters();
-    checker.compare_memory(chip_.memory());
-    stats.checked_writes = checker.checked_writes();
-    return stats;
+    return follow_to_end(checker, code);
+  } catch (const MismatchError&) {
+    checker.model().observe(nullptr);
+    checker.model().advance(kRaceSearchInstructions);
+    abandon_run();
+    throw_any_race(checker);
+    throw;
   } catch (...) {
-    chip_.tap().follow(nullptr);
-    // After a trap the chip has stopped by itself, and needs no reset.
-    if (!chip_.interrupted()) chip_.reset();
-    adopt_rtl_memory();
+    abandon_run();
     throw;
   }
 }
 
-void CheckedChip::follow_to_end(Checker& checker, std::uint32_t code_base,
-                                std::uint32_t code_bytes) {
+RunStats CheckedChip::follow_to_end(Checker& checker, Code code) {
   chip_.tap().follow(&checker);
-  chip_.start(code_base, code_bytes);
+  chip_.start(code.base, code.bytes);
   for (const std::uint64_t start = chip_.cycle(); !chip_.interrupted(); chip_.tick()) {
-    checker.set_cycle(chip_.cycle());
+    if (chip_.tap().hung()) checker.hung();
     if (hook_) hook_(chip_.cycle() - start);
   }
   chip_.tap().follow(nullptr);
+  const std::uint64_t last_cycle = chip_.cycle();
+  const Ending ending = chip_.ending();
+  if (ending.trap.cause != isa::Cause::kStopped) throw_any_race(checker);
+  if (const std::string waiters = checker.ended(ending); !waiters.empty()) {
+    throw RunError(fmt::format("cycle {}: deadlock:{}", last_cycle, waiters));
+  }
+  return finish_run(checker);
 }
 
-// A failed run leaves memory undefined, but the next needs both copies alike.
-void CheckedChip::adopt_rtl_memory() {
+model::Memory& CheckedChip::begin_run() {
+  chip_.memory().forget_written_pages();
+  model_memory_.forget_written_pages();
+  return model_memory_;
+}
+
+RunStats CheckedChip::finish_run(Checker& checker) {
+  RunStats stats = chip_.counters();
+  checker.compare_memory(chip_.memory());
+  stats.checked_writes = checker.checked_writes();
+  return stats;
+}
+
+void CheckedChip::abandon_run() {
+  chip_.tap().follow(nullptr);
+  // After a trap the chip has stopped by itself, and needs no reset.
+  if (!chip_.interrupted()) chip_.reset();
+  // A failed run leaves memory undefined, but the next needs both copies alike.
   std::vector<std::uint64_t> pages = model_memory_.written_pages();
   std::ranges::copy(chip_.memory().written_pages(), std::back_inserter(pages));
   for (const std::uint64_t page : pages) {

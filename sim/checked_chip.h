@@ -10,22 +10,29 @@ namespace minitpu::sim {
 // The device that make_rtl_device() gives: a chip, and a checker on each of its runs.
 class CheckedChip final : public Device {
  public:
-  CheckedChip(const Config& config, const SimulationOptions& options);
+  // `number` is the chip's in its pod.
+  CheckedChip(const Config& config, const SimulationOptions& options, unsigned number = 0);
 
   [[nodiscard]] const Config& config() const override { return config_; }
   void write(std::uint32_t address, std::span<const std::uint8_t> data) override;
   void read(std::uint32_t address, std::span<std::uint8_t> data) override;
   RunStats run(std::uint32_t code_base, std::uint32_t code_bytes) override;
 
+  // The parts of run() that a pod's run shares. The first gives the model's memory, and one of the
+  // others ends the run.
+  model::Memory& begin_run();
+  RunStats finish_run(Checker& checker);
+  void abandon_run();
+
   // For tests that disturb a run. The hook gets the cycles since the start, and may throw.
   Chip& chip() { return chip_; }
   void every_cycle(std::function<void(std::uint64_t)> hook) { hook_ = std::move(hook); }
 
  private:
-  void follow_to_end(Checker& checker, std::uint32_t code_base, std::uint32_t code_bytes);
-  void adopt_rtl_memory();
+  RunStats follow_to_end(Checker& checker, Code code);
 
   Config config_;
+  unsigned number_;
   Chip chip_;
   model::Memory model_memory_;
   std::function<void(std::uint64_t)> hook_;

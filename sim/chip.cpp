@@ -5,10 +5,7 @@ namespace {
 
 using isa::Register;
 
-constexpr std::uint32_t kControlStart = 1;
-constexpr std::uint32_t kControlStop = 2;
 constexpr std::uint32_t kStatusMemoryReady = 4;
-constexpr std::uint32_t kUnitWaits = 1U << 31;
 
 }  // namespace
 
@@ -52,45 +49,15 @@ void Chip::run_cycle(const std::function<void()>* sample) {
   if (axi_memory_) axi_memory_->drive();
   if (hbm_) hbm_->drive();
   if (sdram_) sdram_->drive();
+  if (links_) links_->drive();
   simulation_.settle();
-  tap_.sample();
+  if (links_) links_->sample();
+  tap_.sample(cycle());
   if (axi_memory_) axi_memory_->sample();
   if (hbm_) hbm_->sample();
   if (sdram_) sdram_->sample();
   if (sample != nullptr) (*sample)();
   simulation_.clock();
-}
-
-void Chip::start(std::uint32_t code_base, std::uint32_t code_bytes) {
-  host_.write(Register::kCodeBase, code_base);
-  host_.write(Register::kCodeSize, code_bytes);
-  host_.write(Register::kControl, kControlStart);
-}
-
-void Chip::stop() { host_.write(Register::kControl, kControlStop); }
-
-Ending Chip::ending() {
-  const std::uint32_t trap = host_.read(Register::kTrap);
-  Ending ending{{static_cast<isa::Cause>(trap & 0xf), static_cast<isa::Unit>(trap >> 4),
-                 host_.read(Register::kTrapPc)}};
-  if (ending.trap.cause != isa::Cause::kDeadlock) return ending;
-  for (unsigned unit = 0; unit < isa::kUnitCount; ++unit) {
-    const std::uint32_t wait = host_.read(Register::kUnitWait, unit);
-    if ((wait & kUnitWaits) == 0) continue;
-    ending.waiters.push_back(
-        {static_cast<isa::Unit>(unit), host_.read(Register::kUnitPc, unit), wait & ~kUnitWaits});
-  }
-  return ending;
-}
-
-RunStats Chip::counters() {
-  RunStats stats;
-  for (unsigned counter = 0; counter < isa::kCounterCount; ++counter) {
-    const std::uint64_t low = host_.read(Register::kCounter, 2 * counter);
-    const std::uint64_t high = host_.read(Register::kCounter, 2 * counter + 1);
-    stats.counters[counter] = high << 32 | low;
-  }
-  return stats;
 }
 
 }  // namespace minitpu::sim

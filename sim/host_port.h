@@ -3,15 +3,15 @@
 #include <cstdint>
 #include <functional>
 
-#include "isa/definition.h"
 #include "numerics/random.h"
+#include "runtime/pod_protocol.h"
 #include "sim/rtl/simulation.h"
 
 namespace minitpu::sim {
 
 // The host's side of the AXI4-Lite port. It offers address and data in either order, takes its
 // time over responses, and drives noise where nothing is valid.
-class HostPort {
+class HostPort final : public HostRegisters {
  public:
   struct Response {
     bool okay = false;
@@ -26,8 +26,8 @@ class HostPort {
   Response try_write(std::uint32_t address, std::uint32_t data, unsigned strobe = 0xf);
 
   // These throw std::runtime_error at an error response.
-  std::uint32_t read(isa::Register base, unsigned word = 0);
-  void write(isa::Register target, std::uint32_t data);
+  std::uint32_t read(isa::Register base, unsigned word = 0) override;
+  void write(isa::Register target, std::uint32_t data) override;
 
  private:
   HostPort(Signal request, Signal response, RunCycle run_cycle);

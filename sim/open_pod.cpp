@@ -10,6 +10,7 @@ namespace minitpu {
 
 void check_pod(const Config& config, Topology topology, const PodOptions& options) {
   topology.require_ports(config);
+  sim::check_link_options(options.links);
   const bool serial = options.backend == "serial";
   if (options.backend != "rtl" && options.backend != "model" && !serial) {
     throw InputError(fmt::format("backend {:?} is none of rtl, model and serial", options.backend));

@@ -4,19 +4,24 @@
 #include <string>
 
 #include "runtime/pod.h"
+#include "sim/ici/link_options.h"
 
 namespace minitpu {
+
+namespace sim {
+class Ranks;
+}
 
 struct PodOptions {
   std::string backend = "rtl";     // Or "model", or "serial".
   std::vector<std::string> ports;  // For "serial": each board's, from west to east.
 
   // For the RTL.
-  std::uint32_t seed = 1;  // Picks the power-up state, clock offsets and link faults.
-  std::string waves;       // An FST file to write, if any.
-  unsigned threads = 0;    // 0 for one on each core.
-  unsigned link_latency = 32;
-  double link_error_rate = 0;  // For each bit on a wire.
+  std::uint32_t seed = 1;       // Picks the power-up state, clock offsets and link faults.
+  std::string waves;            // An FST file to write, if any.
+  unsigned threads = 0;         // 0 for one on each core.
+  sim::LinkOptions links;       // Its own seed is not used.
+  sim::Ranks* ranks = nullptr;  // The processes that share the chips, if there are several.
 };
 
 // Throws InputError if the arguments do not go together. It is quick, as opening may not be.

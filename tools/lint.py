@@ -17,6 +17,7 @@ NEEDING_JAX = (
     *map(Path, ["sw/jax", "sw/examples/jax", "verif/jax"]),
     *Path("sw/examples").glob("*.py"),
 )
+MPI_SOURCE = Path("sim/pod/mpi/transport.cpp")  # `make test-mpi` has the header to check it with.
 BUILD = Path("build")
 INCLUDE_FOLDERS = (Path(), Path("sw"), BUILD / "generated")
 REFERENCE = Path("docs/isa-reference.md")
@@ -145,7 +146,7 @@ def all_checks(only: list[Path], packages: list[Path], jax_python: str | None) -
     rtl = [path for path in chosen(modules()) if path.is_relative_to("rtl")]
     wrappers = [path for path in chosen(modules()) if path not in rtl]
     yield from verilator_checks(uninstantiated(rtl) + uninstantiated(wrappers), packages)
-    yield from tidy_checks(chosen(sources(".cpp")))
+    yield from tidy_checks([path for path in chosen(sources(".cpp")) if path != MPI_SOURCE])
 
 
 def main() -> int:

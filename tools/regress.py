@@ -1,4 +1,4 @@
-"""Runs random programs on the chip, one for each seed, and names the seeds that fail."""
+"""Runs random programs on the chip and on pods, one for each seed, and names the seeds that fail."""
 
 import argparse
 import shlex
@@ -10,17 +10,19 @@ from pathlib import Path
 from .processes import in_parallel
 from .run_tests import Result, report, run_catch
 
-TEST = "random programs match the model"
+TESTS = {"chip": "random programs match the model", "pod": "random pod programs match the model"}
 MAX_SEEDS_PER_PROCESS = 50
 
 
-def run_seeds(program: Path, config: str, seeds: range) -> list[Result]:
+def run_seeds(folder: Path, block: str, config: str, seeds: range) -> list[Result]:
     """A batch stops at its first failure, so a failed one is halved until the seeds are known."""
     settings = {"CONFIG": config, "SEED": seeds.start, "PROGRAMS": len(seeds)}
     result = run_catch(
-        program, TEST, {f"MINITPU_{key}": str(value) for key, value in settings.items()}
+        folder / f"test_{block}",
+        TESTS[block],
+        {f"MINITPU_{key}": str(value) for key, value in settings.items()},
     )
-    title = f"{config}: seeds {seeds.start} to {seeds[-1]}"
+    title = f"{block} on {config}: seeds {seeds.start} to {seeds[-1]}"
     if not result.verdicts["failed"]:
         verdicts = Counter(dict.fromkeys(result.verdicts, len(seeds)))
         return [Result(title, verdicts, result.output, result.seconds)]
@@ -28,14 +30,15 @@ def run_seeds(program: Path, config: str, seeds: range) -> list[Result]:
         replay = [
             "make",
             "waves",
-            "BLOCK=chip",
-            f"TEST={TEST}",
+            f"BLOCK={block}",
+            f"TEST={TESTS[block]}",
             f"CONFIG={config}",
             f"SEED={seeds.start}",
         ]
         return [Result(shlex.join(replay), result.verdicts, result.output, result.seconds)]
     middle = len(seeds) // 2
-    halves = run_seeds(program, config, seeds[:middle]) + run_seeds(program, config, seeds[middle:])
+    again = partial(run_seeds, folder, block, config)
+    halves = again(seeds[:middle]) + again(seeds[middle:])
     if any(half.verdicts["failed"] for half in halves):
         return halves
     return [
@@ -46,7 +49,7 @@ def run_seeds(program: Path, config: str, seeds: range) -> list[Result]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path)
+    parser.add_argument("folder", type=Path, help="where the test programs are")
     parser.add_argument("configs", nargs="+")
     parser.add_argument("--first-seed", type=int, required=True)
     parser.add_argument("--seeds", type=int, required=True)
@@ -58,9 +61,10 @@ def main() -> int:
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     size = min(MAX_SEEDS_PER_PROCESS, -(-len(seeds) // arguments.jobs))
     tasks = [
-        partial(run_seeds, arguments.program, config, seeds[start : start + size])
+        partial(run_seeds, arguments.folder, block, config, seeds[start : start + size])
         for start in range(0, len(seeds), size)
         for config in arguments.configs
+        for block in TESTS
     ]
     results = (result for batch in in_parallel(tasks, arguments.jobs) for result in batch)
     return report(results, "no program ran")

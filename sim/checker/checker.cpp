@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "isa/error.h"
-#include "model/pod.h"
 
 namespace minitpu::sim {
 namespace {
@@ -14,14 +13,14 @@ namespace {
 using isa::Cause;
 using isa::Unit;
 
-// How far the model goes on alone after a mismatch, to see whether a race explains it.
-constexpr std::uint64_t kRaceSearchInstructions = 100000;
-
 }  // namespace
 
-Checker::Checker(const Config& config, model::Memory& memory, std::uint32_t code_base,
-                 std::uint32_t code_bytes)
-    : memory_(memory), model_(config, memory, code_base, code_bytes) {
+Checker::Checker(const Config& config, model::Memory& memory, Code code, unsigned chip,
+                 const model::Place& place)
+    : memory_(memory),
+      model_(config, memory, code.base, code.bytes, place),
+      chip_(chip),
+      arrivals_(config.row_bytes()) {
   for (Progress& unit : units_) unit.streams = WriteStream::for_each_space(config);
   model_.observe(this);
 }
@@ -30,6 +29,21 @@ void Checker::on_write(Unit unit, model::Space space, std::uint64_t address,
                        std::span<const std::uint8_t> data) {
   Progress& progress = units_[index(unit)];
   progress.streams[static_cast<unsigned>(space)].expect(progress.started, address, data);
+}
+
+void Checker::receive(const model::Message& message) {
+  model_.receive(message);
+  arrivals_.expect(message);
+}
+
+void Checker::signalled(Route route, isa::Sync sync) {
+  if (sync.count == 0) return;
+  if (const Arrivals::Problem problem = arrivals_.signalled(route, sync)) fail(*problem);
+  model_.signal(sync);
+}
+
+void Checker::check_all_arrived() {
+  if (const Arrivals::Problem problem = arrivals_.finish()) fail(*problem);
 }
 
 void Checker::started(Unit unit) {
@@ -52,6 +66,12 @@ void Checker::start_instruction() {
 }
 
 void Checker::wrote(const Write& write) {
+  if (write.route) {
+    if (const auto problem = arrivals_.wrote(*write.route, write.address, write.data))
+      fail(*problem);
+    ++checked_writes_;
+    return;
+  }
   if (write.unit == Unit::kScalar) start_instruction();
   // What a unit leaves behind is undefined once it is bound to trap.
   if (model_.trap(write.unit).cause != Cause::kNone) return;
@@ -92,8 +112,8 @@ void Checker::retired(std::uint32_t pc) {
   ++instruction;
 }
 
-void Checker::hung(std::uint64_t idle_cycles) {
-  const std::string what = fmt::format("the RTL has done nothing for {} cycles", idle_cycles);
+void Checker::hung() {
+  const std::string what = fmt::format("the RTL has done nothing for {} cycles", kHangCycles);
   for (unsigned unit = 1; unit < isa::kUnitCount; ++unit) {
     if (units_[unit].started == units_[unit].finished) continue;
     fail(static_cast<Unit>(unit), units_[unit].finished, what);
@@ -114,22 +134,23 @@ std::string Checker::model_ending(Unit unit) {
   return goes_on ? "goes on" : "deadlock:" + model_.listing().describe(model_.waiters());
 }
 
-void Checker::ended(const Ending& ending) {
+std::string Checker::ended(const Ending& ending) {
   const model::Listing& listing = model_.listing();
-  if (ending.trap.cause == Cause::kStopped) throw RunError(listing.describe(ending.trap));
+  const Cause cause = ending.trap.cause;
+  const std::string waiters = listing.describe(ending.waiters);
   std::string rtl;
-  if (ending.trap.cause == Cause::kDeadlock) {
-    rtl = "deadlock:" + listing.describe(ending.waiters);
-  } else if (ending.trap.cause != Cause::kNone) {
-    rtl = listing.describe(ending.trap);
+  if (cause != Cause::kNone) {
+    rtl = cause == Cause::kDeadlock ? "deadlock:" + waiters : listing.describe(ending.trap);
   }
-  if (const std::string model = model_ending(ending.trap.unit); rtl != model) {
-    fail(fmt::format("the run ends differently\n  RTL: {}\n  model: {}", rtl.empty() ? "halt" : rtl,
-                     model.empty() ? "halt" : model));
+  // The model knows of neither the host nor the wires.
+  if (cause != Cause::kStopped && cause != Cause::kDeadLink) {
+    if (const std::string model = model_ending(ending.trap.unit); rtl != model) {
+      fail(fmt::format("the run ends differently\n  RTL: {}\n  model: {}",
+                       rtl.empty() ? "halt" : rtl, model.empty() ? "halt" : model));
+    }
   }
-  if (const std::optional<std::string> race = model::find_race(std::array{&model_}))
-    throw RunError(*race);
-  if (!rtl.empty()) throw RunError(fmt::format("cycle {}: {}", cycle_, rtl));
+  if (cause == Cause::kNone || cause == Cause::kDeadlock) return waiters;
+  throw RunError(fmt::format("cycle {}: {}", cycle_, rtl));
 }
 
 void Checker::compare_memory(const model::Memory& rtl_memory) {
@@ -153,12 +174,8 @@ void Checker::fail(Unit unit, std::uint64_t command, const std::string& what) {
                    model_.listing().describe(unit, *pc), what));
 }
 
-void Checker::fail(const std::string& what) {
-  model_.observe(nullptr);
-  model_.advance(kRaceSearchInstructions);
-  if (const std::optional<std::string> race = model::find_race(std::array{&model_}))
-    throw RunError(*race);
-  throw MismatchError(fmt::format("mismatch on chip 0 at cycle {}: {}", cycle_, what));
+void Checker::fail(const std::string& what) const {
+  throw MismatchError(fmt::format("mismatch on chip {} at cycle {}: {}", chip_, cycle_, what));
 }
 
 }  // namespace minitpu::sim

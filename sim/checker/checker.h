@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "model/core.h"
-#include "sim/checker/write_stream.h"
+#include "runtime/pod_protocol.h"
+#include "sim/checker/arrivals.h"
 
 namespace minitpu::sim {
 
@@ -15,37 +16,41 @@ struct Write {
   model::Space space;
   std::uint64_t address;
   std::span<const std::uint8_t> data;
-};
-
-// How a run ended, as the chip's registers tell it.
-struct Ending {
-  model::Trap trap;
-  std::vector<model::Waiter> waiters;  // In a deadlock.
+  std::optional<Route> route;  // Of a write from another chip, whose port `unit` is.
 };
 
 // Follows one run of the RTL with the golden model, which does each command when the RTL starts
-// it. A difference throws MismatchError, or RunError if the program has a race that explains it.
+// it. A difference throws MismatchError. A race may explain that, so the caller looks for one.
 class Checker : private model::WriteObserver {
  public:
-  // `memory` is the model's own copy of device memory.
-  Checker(const Config& config, model::Memory& memory, std::uint32_t code_base,
-          std::uint32_t code_bytes);
+  static constexpr std::uint64_t kHangCycles = 100000;  // Far longer than any wait for memory.
+
+  // `memory` is the model's own copy of device memory. `chip` is for reports.
+  Checker(const Config& config, model::Memory& memory, Code code, unsigned chip,
+          const model::Place& place = {});
 
   void set_cycle(std::uint64_t cycle) { cycle_ = cycle; }
+  // From another chip's model. It must come before the RTL delivers any of it.
+  void receive(const model::Message& message);
 
   void started(isa::Unit unit);
   void wrote(const Write& write);
   void finished(isa::Unit unit);
   // The scalar unit finished an instruction, after its writes.
   void retired(std::uint32_t pc);
-  [[noreturn]] void hung(std::uint64_t idle_cycles);
+  void signalled(Route route, isa::Sync sync);
+  [[noreturn]] void hung();
 
-  // Also throws RunError for a race, trap or deadlock that RTL and model agree on.
-  void ended(const Ending& ending);
+  // Once a pod is still.
+  void check_all_arrived();
+  // Throws RunError for a trap that RTL and model agree on. Returns the chip's lines in the report
+  // of a deadlock, or nothing after a halt.
+  std::string ended(const Ending& ending);
   // Compares the pages that either side wrote.
   void compare_memory(const model::Memory& rtl_memory);
 
   [[nodiscard]] std::uint64_t checked_writes() const { return checked_writes_; }
+  model::Core& model() { return model_; }
 
  private:
   struct Progress {
@@ -58,13 +63,15 @@ class Checker : private model::WriteObserver {
   void check_nothing_owed(isa::Unit unit);
   [[nodiscard]] std::string model_ending(isa::Unit unit);
   [[noreturn]] void fail(isa::Unit unit, std::uint64_t command, const std::string& what);
-  [[noreturn]] void fail(const std::string& what);
+  [[noreturn]] void fail(const std::string& what) const;
 
   void on_write(isa::Unit unit, model::Space space, std::uint64_t address,
                 std::span<const std::uint8_t> data) override;
 
   model::Memory& memory_;
   model::Core model_;
+  unsigned chip_;
+  Arrivals arrivals_;
   std::array<Progress, isa::kUnitCount> units_;
   std::uint32_t instruction_pc_ = 0;  // Of the scalar instruction that the model did last.
   std::uint64_t cycle_ = 0;

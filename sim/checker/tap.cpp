@@ -6,9 +6,6 @@ namespace {
 using isa::Unit;
 using model::Space;
 
-// Far longer than any wait for memory.
-constexpr std::uint64_t kHangCycles = 100000;
-
 template <typename Visit>
 void for_each_unit(std::uint64_t bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<Unit>(std::countr_zero(bits)));
@@ -30,6 +27,14 @@ Tap::Tap(const Simulation& chip, const Config& config)
                    {chip.port("tap_vector_write_o"), config},
                    {chip.port("tap_load_write_o"), config}},
       accumulator_write_(chip.port("tap_accumulator_write_o"), config, config.accumulator_rows),
+      remote_writing_(chip.port("tap_remote_writing_o")),
+      remote_signalling_(chip.port("tap_remote_signalling_o")),
+      remote_signal_(chip.port("tap_remote_signal_o")),
+      remote_route_(chip.port("tap_remote_route_o")),
+      remote_write_(chip.port("tap_remote_write_o"), config),
+      still_(chip.port("tap_still_o")),
+      links_up_(chip.port("tap_links_up_o")),
+      links_dead_(chip.port("tap_links_dead_o")),
       read_port_(chip.port("tap_read_request_o"), chip.port("tap_read_response_o"),
                  config.axi_bytes),
       write_port_(chip.port("tap_write_request_o"), chip.port("tap_write_response_o"),
@@ -44,12 +49,24 @@ void Tap::reset() {
   memory_writes_.reset();
 }
 
-void Tap::sample() {
+void Tap::sample(std::uint64_t cycle) {
+  if (checker_ != nullptr) checker_->set_cycle(cycle);
   protocol_.sample();
   memory_writes_.sample();
   if (checker_ == nullptr) return;
+  if (remote_writing_ || remote_signalling_) report_arrivals();
   if (running_) report_units();
-  if (++idle_cycles_ > kHangCycles) checker_->hung(kHangCycles);
+  ++idle_cycles_;
+}
+
+// These go on after the chip has halted.
+void Tap::report_arrivals() {
+  Signal bits = remote_route_;
+  const auto turn = static_cast<std::int32_t>(bits.take(4).get() ^ 8) - 8;
+  const auto hops = static_cast<std::int32_t>(bits.take(3).get());
+  const Route route{isa::kPorts[bits.get()], hops, turn};
+  if (remote_writing_) report(route.port, Space::kVmem, remote_write_, route);
+  if (remote_signalling_) checker_->signalled(route, isa::Sync::unpack(remote_signal_.get()));
 }
 
 void Tap::report_units() {
@@ -69,10 +86,11 @@ void Tap::report_units() {
   if (reading_ || finished_) idle_cycles_ = 0;
 }
 
-void Tap::report(Unit unit, Space space, const VmemWritePort& port) {
+void Tap::report(Unit unit, Space space, const VmemWritePort& port, std::optional<Route> route) {
   const std::uint64_t address = port.address();
-  for_each_run(port.mask, port.data.bytes(),
-               [&](unsigned offset, auto data) { report({unit, space, address + offset, data}); });
+  for_each_run(port.mask, port.data.bytes(), [&](unsigned offset, auto data) {
+    report({unit, space, address + offset, data, route});
+  });
 }
 
 void Tap::report(const Write& write) {

@@ -29,17 +29,31 @@ class Tap {
   }
   void tamper(Tamper tamper) { tamper_ = std::move(tamper); }
 
-  void sample();  // After every cycle settles.
+  void sample(std::uint64_t cycle);  // After every cycle settles.
   void reset();
+
+  [[nodiscard]] bool running() const { return static_cast<bool>(running_); }
+  // Only another chip can get this one going.
+  [[nodiscard]] bool still() const { return static_cast<bool>(still_); }
+  [[nodiscard]] bool hung() const { return idle_cycles_ > Checker::kHangCycles; }
+  // As in the register of that name.
+  [[nodiscard]] std::uint32_t links() const {
+    return links_dead_.get() << isa::kPortCount | links_up_.get();
+  }
 
  private:
   void report(const Write& write);
-  void report(isa::Unit unit, model::Space space, const VmemWritePort& port);
+  void report(isa::Unit unit, model::Space space, const VmemWritePort& port,
+              std::optional<Route> route = {});
+  void report_arrivals();
   void report_units();
 
   Signal running_, reading_, started_, finished_, pc_, register_, register_value_, writing_;
   std::vector<VmemWritePort> vmem_writes_;  // By unit; the store engine has none.
   VmemWritePort accumulator_write_;
+  Signal remote_writing_, remote_signalling_, remote_signal_, remote_route_;
+  VmemWritePort remote_write_;
+  Signal still_, links_up_, links_dead_;
   AxiReadPort read_port_;
   AxiWritePort write_port_;
   AxiProtocolChecker protocol_;

@@ -61,12 +61,13 @@ std::string read_text(const fs::path& path) {
   return text.str();
 }
 
-std::string build_jobs() {
-  const char* jobs = std::getenv("MINITPU_JOBS");
-  return jobs != nullptr ? jobs : std::to_string(std::max(1U, std::thread::hardware_concurrency()));
-}
-
 }  // namespace
+
+unsigned usual_jobs() {
+  const char* jobs = std::getenv("MINITPU_JOBS");
+  const std::uint64_t count = jobs != nullptr ? std::strtoul(jobs, nullptr, 10) : 0;
+  return count != 0 ? count : std::max(1U, std::thread::hardware_concurrency());
+}
 
 fs::path build_design(const DesignSpec& spec, bool with_waves) {
   const std::string package = config_package(spec.config);
@@ -94,7 +95,7 @@ fs::path build_design(const DesignSpec& spec, bool with_waves) {
   if (!make("--question")) {
     fmt::print(stderr, "Building {} for {}{}; the result is kept.\n", spec.top, spec.config.name,
                with_waves ? " with waves" : "");
-    if (!make("--jobs=" + build_jobs())) {
+    if (!make("--jobs=" + std::to_string(usual_jobs()))) {
       throw std::runtime_error(fmt::format("cannot build {} for {}:\n{}", spec.top,
                                            spec.config.name, read_text(folder / "build.log")));
     }

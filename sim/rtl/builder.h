@@ -19,4 +19,7 @@ struct DesignSpec {
 // is kept under build/sim. Throws std::runtime_error with the tools' output if the build fails.
 std::filesystem::path build_design(const DesignSpec& spec, bool with_waves);
 
+// MINITPU_JOBS, or else the number of cores.
+unsigned usual_jobs();
+
 }  // namespace minitpu::sim

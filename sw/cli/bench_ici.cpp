@@ -1,5 +1,8 @@
-// One link's bandwidth and latency. Every chip measures the link to its east, all at once.
+// Every chip sends to its east, all at once: for a link's bandwidth and latency, and as work to
+// time the simulator with.
 #include <fmt/format.h>
+
+#include <chrono>
 
 #include "cli/bench_pod.h"
 #include "isa/assembler.h"
@@ -63,7 +66,34 @@ BenchResult bench_ici_link(Machine& machine) {
 BenchResult bench_ici_latency(Machine& machine) {
   BenchResult result = round_trip(machine, 4, /*time_data=*/false);
   result.work = "a semaphore to a neighbour and back";
-  result.bound_cycles = std::uint64_t{2} * machine.options().link_latency;
+  result.bound_cycles = std::uint64_t{2} * machine.options().links.latency;
+  return result;
+}
+
+// It brings its own pods, since it compares them.
+BenchResult bench_pod_speed(Machine& machine) {
+  constexpr std::uint32_t kBytes = 16 << 10;
+  MachineOptions options = machine.options();
+  options.backend = "rtl";
+  options.ports.clear();
+  options.ranks = nullptr;
+  options.waves.clear();
+  const std::uint32_t bytes = std::min(kBytes, machine.config().vmem_bytes / 2);
+  BenchResult result;
+  const auto seconds_with = [&](unsigned threads) {
+    options.threads = threads;
+    Machine timed(options);
+    round_trip(timed, 4, /*time_data=*/true);  // The chips are made at their first use.
+    const auto start = std::chrono::steady_clock::now();
+    result = round_trip(timed, bytes, /*time_data=*/true);
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  const double one = seconds_with(1);
+  const double two = seconds_with(2);
+  result.work = fmt::format("{} KiB from every chip to its neighbour", bytes >> 10);
+  result.bound_cycles = bytes / kWireBytesPerCycle;
+  result.figures = {
+      {"seconds_on_one_thread", one}, {"seconds_on_two_threads", two}, {"speedup", one / two}};
   return result;
 }
 

@@ -18,5 +18,6 @@ std::optional<BenchResult> run_pod_benchmark(std::string_view name, MachineOptio
 BenchResult bench_ici_link(Machine& machine);
 BenchResult bench_ici_latency(Machine& machine);
 BenchResult bench_all_reduce(Machine& machine);
+BenchResult bench_pod_speed(Machine& machine);
 
 }  // namespace minitpu::cli

@@ -6,6 +6,7 @@
 #include "isa/error.h"
 #include "isa/executable_file.h"
 #include "runtime/serial/serial_pod.h"
+#include "sim/pod/ranks.h"
 
 namespace minitpu::cli {
 namespace {
@@ -57,6 +58,10 @@ RunStats Machine::run(std::uint32_t code_base, std::uint32_t code_bytes) {
 std::string Machine::description() const {
   if (!options_.ports.empty()) return fmt::format("{} at {}", config_.name, options_.ports[0]);
   return fmt::format("the {} of {}", is_rtl() ? "RTL" : "golden model", config_.name);
+}
+
+bool Machine::writes_files() const {
+  return options_.ranks == nullptr || options_.ranks->rank() == 0;
 }
 
 void Machine::require_room(std::string_view subject, const std::vector<TensorType>& tensors) const {

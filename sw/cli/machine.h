@@ -34,6 +34,8 @@ class Machine : public Device {
   [[nodiscard]] bool is_rtl() const { return options_.backend == "rtl"; }
   [[nodiscard]] bool is_timed() const { return options_.backend != "model"; }
   [[nodiscard]] std::string description() const;
+  // Under mpirun, only the first rank does.
+  [[nodiscard]] bool writes_files() const;
 
   // Throws InputError, which begins with `subject`, if device memory cannot hold the tensors.
   void require_room(std::string_view subject, const std::vector<TensorType>& tensors) const;

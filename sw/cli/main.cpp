@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "isa/error.h"
+#include "sim/pod/ranks.h"
 
 namespace minitpu::cli {
 namespace {
@@ -53,6 +54,15 @@ CLI::App& add_machine_command(CLI::App& app, Arguments& arguments, const std::st
       ->option_text("DEVICE");
   sub.add_option("--topology", options.topology, "The pod, up to 8x8 chips (default: one chip)")
       ->option_text("XxY");
+  sub.add_option("--link-error-rate", options.links.bit_error_rate,
+                 "The chance that a bit on an ICI wire flips (default: 0)")
+      ->option_text("RATE");
+  sub.add_option("--link-latency", options.links.latency, "Cycles on an ICI wire (default: 32)")
+      ->option_text("N");
+  sub.add_option("--threads", options.threads,
+                 "Threads that simulate a pod (default: one for each core)")
+      ->check(CLI::Range(1, 4096))
+      ->option_text("N");
   sub.add_option("--seed", options.seed, "Picks the power-up state and random inputs (default: 1)")
       ->option_text("N");
   sub.add_option("--waves", options.waves, "Records every signal for GTKWave")
@@ -129,8 +139,13 @@ std::string replay_command(std::span<char*> words) {
   return line;
 }
 
+int status_of(const std::exception& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kRunFailed;
+}
+
 int report_failure(const std::exception& error, const Arguments& arguments,
                    std::span<char*> words) {
+  arguments.machine.ranks->leave(error.what());
   fmt::print(stderr, "minitpu: {}\n", error.what());
   const bool mismatch = dynamic_cast<const MismatchError*>(&error) != nullptr;
   Report report{.entries = {{"/error", error.what()}, {"/mismatches", std::uint64_t{mismatch}}}};
@@ -143,14 +158,15 @@ int report_failure(const std::exception& error, const Arguments& arguments,
     }
   }
   if (arguments.json) print_json(report);
-  return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kRunFailed;
+  return status_of(error);
 }
 
-int run_command_line(std::span<char*> words) {
+int run_command_line(std::span<char*> words, sim::Ranks& ranks) {
   CLI::App app("A small TPU: runs programs on its RTL or on its golden model.", "minitpu");
   app.set_version_flag("--version", "minitpu " MINITPU_VERSION);
   app.require_subcommand(0, 1);
   Arguments arguments;
+  arguments.machine.ranks = &ranks;
   add_commands(app, arguments);
   try {
     app.parse(static_cast<int>(words.size()), words.data());
@@ -175,14 +191,27 @@ int run_command_line(std::span<char*> words) {
   }
 }
 
+// Under mpirun every rank runs the command, and the first speaks for all.
+int run_on_every_rank(std::span<char*> words) {
+  sim::Ranks ranks = sim::Ranks::of_launcher();
+  const bool silent = ranks.rank() != 0;
+  for (std::FILE* stream : {stdout, stderr}) {
+    if (silent && std::freopen("/dev/null", "w", stream) == nullptr) return kRunFailed;
+  }
+  const int status = run_command_line(words, ranks);
+  std::fflush(stdout);
+  ranks.leave("it has finished");
+  return silent ? kSuccess : status;
+}
+
 }  // namespace
 }  // namespace minitpu::cli
 
 int main(int argc, char** argv) {
   try {
-    return minitpu::cli::run_command_line({argv, static_cast<std::size_t>(argc)});
+    return minitpu::cli::run_on_every_rank({argv, static_cast<std::size_t>(argc)});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "minitpu: %s\n", error.what());
-    return minitpu::cli::kRunFailed;
+    return minitpu::cli::status_of(error);
   }
 }

@@ -48,7 +48,7 @@ Report matmul_command(Machine& machine, const std::string& a, const std::string&
   inputs.push_back(std::move(a_file).read(a_type.element));
   inputs.push_back(std::move(b_file).read(b_type.element));
   const RunResult result = run(machine, executable, inputs);
-  if (output) write_files({{*output, encode_npy(result.outputs[0])}});
+  if (output && machine.writes_files()) write_files({{*output, encode_npy(result.outputs[0])}});
 
   Report report{.text = fmt::format("Multiplied {} by {} on {}.\n", type_text(a_type),
                                     type_text(b_type), machine.description())};

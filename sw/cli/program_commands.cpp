@@ -191,7 +191,7 @@ Report run_command(Machine& machine, const std::string& program,
                      first_elements(by_chip[chip].outputs[i]));
     }
   }
-  write_files(files);
+  if (machine.writes_files()) write_files(files);
   machine.describe_run(report, executable, stats_of(by_chip));
   return report;
 }

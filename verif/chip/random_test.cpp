@@ -1,5 +1,3 @@
-#include <cstdlib>
-
 #include "isa/error.h"
 #include "runtime/model_device.h"
 #include "sim/checked_chip.h"
@@ -11,10 +9,7 @@ namespace {
 
 using isa::Counter;
 
-std::uint32_t program_count() {
-  const char* count = std::getenv("MINITPU_PROGRAMS");
-  return count != nullptr && *count != '\0' ? std::stoul(count) : 40;
-}
+constexpr std::uint32_t kPrograms = 40;
 
 // Each program has a chip and bus of its own, so that its seed alone replays it.
 RunResult run_seed(const Config& config, const RandomProgram& program, std::uint32_t seed) {
@@ -38,7 +33,7 @@ struct Interruption {};
 TEST_CASE("random programs match the model") {
   FOR_EACH_PRESET(config);
   const auto model = make_model_device(config);
-  const std::uint32_t count = test_options().waves.empty() ? program_count() : 1;
+  const std::uint32_t count = test_programs(kPrograms);
   for (std::uint32_t seed = test_seed(); seed < test_seed() + count; ++seed) {
     INFO("Replay: make waves BLOCK=chip TEST='random programs match' CONFIG=" << config.name
                                                                               << " SEED=" << seed);
@@ -86,7 +81,7 @@ TEST_CASE("corrupted programs run, trap or deadlock on the RTL as on the model")
   });
   Random random(test_seed());
   unsigned failed_runs = 0;
-  for (unsigned attempt = 0; attempt < program_count(); ++attempt) {
+  for (unsigned attempt = 0; attempt < test_programs(kPrograms); ++attempt) {
     CAPTURE(attempt);
     RandomProgram program = random_program(config, random.next());
     std::vector<std::uint32_t>& code = program.executable.code;
@@ -104,7 +99,7 @@ TEST_CASE("corrupted programs run, trap or deadlock on the RTL as on the model")
       continue;
     }
   }
-  CHECK(failed_runs >= program_count() / 2);
+  CHECK(failed_runs >= test_programs(kPrograms) / 2);
 }
 
 }  // namespace minitpu::verif

@@ -21,6 +21,11 @@ std::vector<std::string> test_presets() {
 
 std::uint32_t test_seed() { return std::stoul(environment("MINITPU_SEED", "1")); }
 
+std::uint32_t test_programs(std::uint32_t usual) {
+  if (!test_options().waves.empty()) return 1;
+  return std::stoul(environment("MINITPU_PROGRAMS", std::to_string(usual).c_str()));
+}
+
 sim::SimulationOptions test_options() {
   return {.seed = test_seed(), .waves = environment("MINITPU_WAVES", "")};
 }

@@ -19,6 +19,9 @@ std::vector<std::string> test_presets();
 // MINITPU_SEED, or else 1.
 std::uint32_t test_seed();
 
+// MINITPU_PROGRAMS, or else that many. One, if waves are wanted.
+std::uint32_t test_programs(std::uint32_t usual);
+
 // The seed, and the FST file that MINITPU_WAVES names.
 sim::SimulationOptions test_options();
 

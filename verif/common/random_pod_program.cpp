@@ -87,7 +87,7 @@ class Generator {
     }
     for (unsigned count = kCommandsPerChip * topology_.chips(); count > 0; --count) {
       const unsigned chip = random_.below(chips_.size());
-      random_.percent(70) ? add_send(chip) : add_local_work(chip);
+      chips_.size() > 1 && random_.percent(70) ? add_send(chip) : add_local_work(chip);
     }
     for (unsigned chip = 0; chip < chips_.size(); ++chip) {
       for (unsigned at = 0; at < kRegions; ++at) add_store(chip, at);

@@ -14,10 +14,10 @@ def run_module(module, *arguments):
     return result.returncode, result.stdout.splitlines()
 
 
-def catch_program(folder, body):
+def catch_program(folder, body, block="block"):
     """Stands in for a Catch2 program with one test."""
     listing = "<MatchingTests><TestCase><Name>one</Name></TestCase></MatchingTests>"
-    program = folder / "test_block"
+    program = folder / f"test_{block}"
     program.write_text(
         f"#!/bin/sh\n[ \"$1\" = --list-tests ] && echo '{listing}' && exit\n{body}\n"
     )
@@ -61,6 +61,9 @@ def test_the_regression_finds_the_seed_that_fails(tmp_path):
         f"[ $MINITPU_SEED -le 17 -a 17 -lt $((MINITPU_SEED + MINITPU_PROGRAMS)) ] && exit 1; {PASS}"
     )
     options = ["--first-seed", "5", "--seeds", "120", "--jobs", "2"]
-    status, lines = run_module("tools.regress", catch_program(tmp_path, body), "tiny", *options)
-    assert (status, lines[-1]) == (1, "119 passed, 1 failed")
+    catch_program(tmp_path, PASS, "chip")
+    catch_program(tmp_path, body, "pod")
+    status, lines = run_module("tools.regress", tmp_path, "tiny", *options)
+    assert (status, lines[-1]) == (1, "239 passed, 1 failed")
+    assert "BLOCK=pod" in lines[-2]
     assert lines[-2].endswith("CONFIG=tiny SEED=17")

@@ -39,6 +39,8 @@ class VerilatedDesign final : public minitpu::sim::Design {
 #endif
   }
 
+  ~VerilatedDesign() override { enter(); }
+
   PortInfo port(std::string_view name) override {
 #define PORT(port, msb, lsb) \
   if (name == #port) return {&top_.port, (msb) - (lsb) + 1};
@@ -48,6 +50,7 @@ class VerilatedDesign final : public minitpu::sim::Design {
   }
 
   const char* eval(std::uint64_t time) override {
+    enter();
     context_->time(time);
     top_.eval_step();
 #if VM_TRACE
@@ -61,6 +64,11 @@ class VerilatedDesign final : public minitpu::sim::Design {
   }
 
  private:
+  // Verilator finds the context through the thread, and a pod's chips take turns on any thread.
+  void enter() {
+    if (Verilated::threadContextp() != context_.get()) Verilated::threadContextp(context_.get());
+  }
+
   std::unique_ptr<VerilatedContext> context_;
   Vtop top_;
 #if VM_TRACE

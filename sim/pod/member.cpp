@@ -1,0 +1,63 @@
+#include "sim/pod/member.h"
+
+namespace minitpu::sim {
+
+void Member::join(Code code, const LinkOptions& links) {
+  code_ = code;
+  Chip& chip = device_.chip();
+  checker_.emplace(device_.config(), device_.begin_run(), code, chip_,
+                   model::Place{topology_, chip_, this});
+  std::vector<std::optional<unsigned>> neighbours;
+  for (const isa::Unit port : isa::kPorts) neighbours.push_back(topology_.target(chip_, {port}));
+  chip.connect(links, chip_, neighbours);
+  join_pod(chip.host(), topology_, chip_);
+}
+
+void Member::start() {
+  Chip& chip = device_.chip();
+  chip.tap().follow(checker());
+  chip.start(code_.base, code_.bytes);
+  started_ = running_ = true;
+  while (!tap().running() && !chip.interrupted()) chip.tick();
+}
+
+void Member::run_window() {
+  Chip& chip = device_.chip();
+  for (unsigned left = links().begin_window(); left != 0; --left) chip.tick();
+  if (running_ && !tap().running()) {
+    running_ = false;
+    // A halt is checked in conclude(), as other chips may still write to this one.
+    const Ending ending = read_ending(chip.host());
+    if (ending.trap.cause != isa::Cause::kNone) checker_->ended(ending);
+  }
+  // A chip that has halted cannot trap, but still passes packets on.
+  if (const auto trap = dead_link(tap().links()); trap && !running_) checker_->ended({*trap});
+}
+
+void Member::stop() {
+  Chip& chip = device_.chip();
+  if (running_) chip.stop();
+  running_ = false;
+  for (std::uint64_t left = Checker::kHangCycles; !chip.interrupted(); chip.tick()) {
+    if (--left == 0) checker_->hung();
+  }
+}
+
+void Member::conclude() {
+  stop();
+  checker_->check_all_arrived();
+  waiters_ = checker_->ended(device_.chip().ending());
+  if (waiters_.empty()) stats_ = device_.finish_run(*checker_);
+}
+
+void Member::leave(bool run_failed) {
+  Chip& chip = device_.chip();
+  chip.tap().follow(nullptr);
+  // As a board's host would, so that the next run shows that it is enough.
+  if (started_ && failure.kind <= Failure::Kind::kRun) stop();
+  if (run_failed) device_.abandon_run();
+  leave_pod(chip.host());
+  chip.disconnect();
+}
+
+}  // namespace minitpu::sim

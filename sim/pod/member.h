@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "sim/checked_chip.h"
+#include "sim/pod/failure.h"
+
+namespace minitpu::sim {
+
+// One chip's part in one run of a pod. Members share nothing, so each may be on any thread.
+class Member : private model::Surroundings {
+ public:
+  Member(CheckedChip& device, Topology topology, unsigned chip)
+      : device_(device), topology_(topology), chip_(chip) {}
+
+  // The steps of a run, in order. Each throws at a failure of this chip.
+  void join(Code code, const LinkOptions& links);
+  void start();
+  void run_window();  // Also between the first two, while the links train.
+  void conclude();    // Only if the whole pod is still.
+  // Always comes last, and leaves the chip ready for another run.
+  void leave(bool run_failed);
+
+  [[nodiscard]] unsigned chip() const { return chip_; }
+  [[nodiscard]] const Tap& tap() const { return device_.chip().tap(); }
+  // Null if join() failed.
+  Checker* checker() { return checker_ ? &*checker_ : nullptr; }
+  Links& links() { return device_.chip().links(); }
+  std::vector<model::Message> take_messages() { return std::exchange(outbox_, {}); }
+
+  // After conclude(). The waiters are this chip's lines in the report of a deadlock.
+  [[nodiscard]] const RunStats& stats() const { return stats_; }
+  [[nodiscard]] const std::string& waiters() const { return waiters_; }
+
+  Failure failure;
+
+ private:
+  void stop();
+  void post(model::Message message) override { outbox_.push_back(std::move(message)); }
+
+  CheckedChip& device_;
+  Topology topology_;
+  unsigned chip_;
+  Code code_;
+  std::optional<Checker> checker_;
+  std::vector<model::Message> outbox_;
+  bool started_ = false;
+  bool running_ = false;
+  RunStats stats_;
+  std::string waiters_;
+};
+
+}  // namespace minitpu::sim

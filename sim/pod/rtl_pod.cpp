@@ -1,0 +1,111 @@
+#include "sim/pod/rtl_pod.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "sim/pod/pod_run.h"
+#include "sim/rtl_device.h"
+
+namespace minitpu {
+namespace sim {
+namespace {
+
+constexpr std::uint64_t kCyclesBetweenReports = 1024;
+
+// Chip 3 of `run.fst` writes `run.3.fst`.
+std::string waves_of(unsigned chip, std::filesystem::path path) {
+  if (path.empty() || chip == 0) return path;
+  return path.replace_extension(fmt::format(".{}{}", chip, path.extension().string()));
+}
+
+}  // namespace
+
+RtlPod::RtlPod(Config config, Topology topology, PodOptions options)
+    : config_(std::move(config)),
+      topology_(topology),
+      options_(std::move(options)),
+      ranks_(options_.ranks != nullptr ? *options_.ranks : lone_rank_),
+      devices_(topology.chips()) {
+  topology.require_ports(config_);
+  options_.links.seed = options_.seed;
+}
+
+bool RtlPod::owns(unsigned chip) const {
+  if (chip >= devices_.size()) throw std::out_of_range(fmt::format("there is no chip {}", chip));
+  return ranks_.owner(chip, topology_.chips()) == ranks_.rank();
+}
+
+CheckedChip& RtlPod::device(unsigned chip) {
+  std::unique_ptr<CheckedChip>& device = devices_.at(chip);
+  if (device) return *device;
+  const SimulationOptions options{options_.seed + chip, waves_of(chip, options_.waves)};
+  device = std::make_unique<CheckedChip>(config_, options, chip);
+  device->every_cycle([this](std::uint64_t cycle) {
+    if ((cycle + 1) % kCyclesBetweenReports == 0) report({.cycles = cycle});
+  });
+  return *device;
+}
+
+Bytes RtlPod::on_owner(unsigned chip, const std::function<Bytes(CheckedChip&)>& work) {
+  if (ranks_.size() == 1) return work(device(chip));
+  Bytes own;
+  if (owns(chip)) {
+    Bytes result;
+    Failure::of([&] { result = work(device(chip)); }).pack_into(own);
+    pack_all(own, result);
+  }
+  const Bytes all = ranks_.gather(own);
+  Unpacker parcel(all);
+  Failure::unpack(parcel).rethrow();
+  return parcel.take_all<Bytes>();
+}
+
+void RtlPod::write(unsigned chip, std::uint32_t address, std::span<const std::uint8_t> data) {
+  if (owns(chip)) device(chip).write(address, data);
+}
+
+void RtlPod::read(unsigned chip, std::uint32_t address, std::span<std::uint8_t> data) {
+  const auto read_all = [&](CheckedChip& owned) {
+    Bytes bytes(data.size());
+    owned.read(address, bytes);
+    return bytes;
+  };
+  std::ranges::copy(on_owner(chip, read_all), data.begin());
+}
+
+RunStats RtlPod::run_alone(unsigned chip, Code code) {
+  const Bytes stats = on_owner(chip, [&](CheckedChip& owned) {
+    Bytes bytes;
+    pack(bytes, owned.run(code.base, code.bytes));
+    return bytes;
+  });
+  return Unpacker(stats).take<RunStats>();
+}
+
+unsigned RtlPod::threads(unsigned chips) const {
+  // mpirun starts a rank for each core unless it is told otherwise.
+  const unsigned usual = ranks_.size() > 1 ? 1 : usual_jobs();
+  return std::max(1U, std::min(options_.threads != 0 ? options_.threads : usual, chips));
+}
+
+std::vector<RunStats> RtlPod::run(std::span<const Code> code) {
+  require_code_by_chip(code);
+  if (code.size() == 1) return {run_alone(0, code[0])};
+  std::deque<Member> members;
+  for (unsigned chip = 0; chip < topology_.chips(); ++chip) {
+    if (owns(chip)) members.emplace_back(device(chip), topology_, chip);
+  }
+  return PodRun(members, topology_, ranks_, threads(members.size()))
+      .run(code, options_.links, [this](const Progress& progress) { report(progress); });
+}
+
+}  // namespace sim
+
+std::unique_ptr<Pod> make_rtl_pod(const Config& config, Topology topology,
+                                  const PodOptions& options) {
+  return std::make_unique<sim::RtlPod>(config, topology, options);
+}
+
+}  // namespace minitpu

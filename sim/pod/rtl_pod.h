@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sim/checked_chip.h"
+#include "sim/open_pod.h"
+#include "sim/pod/ranks.h"
+
+namespace minitpu::sim {
+
+// The pod that make_rtl_pod() gives: copies of one Verilated chip, each with its checker.
+class RtlPod final : public Pod {
+ public:
+  RtlPod(Config config, Topology topology, PodOptions options);
+
+  [[nodiscard]] const Config& config() const override { return config_; }
+  [[nodiscard]] Topology topology() const override { return topology_; }
+  void write(unsigned chip, std::uint32_t address, std::span<const std::uint8_t> data) override;
+  void read(unsigned chip, std::uint32_t address, std::span<std::uint8_t> data) override;
+  std::vector<RunStats> run(std::span<const Code> code) override;
+  RunStats run_alone(unsigned chip, Code code) override;
+
+  // For tests that disturb a run. A chip is made at its first use, by the rank that owns it.
+  CheckedChip& device(unsigned chip);
+  LinkOptions& links() { return options_.links; }
+
+ private:
+  [[nodiscard]] bool owns(unsigned chip) const;
+  // Does the work on the chip's owner, and gives every rank its result or its exception.
+  Bytes on_owner(unsigned chip, const std::function<Bytes(CheckedChip&)>& work);
+  [[nodiscard]] unsigned threads(unsigned chips) const;
+
+  Config config_;
+  Topology topology_;
+  PodOptions options_;
+  Ranks lone_rank_;
+  Ranks& ranks_;
+  std::vector<std::unique_ptr<CheckedChip>> devices_;
+};
+
+}  // namespace minitpu::sim

@@ -1,0 +1,64 @@
+"""Pods on the command line."""
+
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize("options", [["--backend", "model"], ["--link-error-rate", "1e-4"]])
+def test_ring_sum_example(minitpu, examples, random, options):
+    x = random.integers(-1000, 1000, (6, 64), np.int32)
+    np.save("x.npy", x)
+    report = minitpu.json(
+        "run", examples / "ring_sum.s", "x.npy", "-o", "y.npy", "--topology", "3x2", *options
+    )
+    assert np.array_equal(np.load("y.npy"), x.reshape(2, 3, 64).sum(axis=1).repeat(3, axis=0))
+    if "model" not in options:
+        assert [chip["counters"]["ici_words"] for chip in report["chips"]] == [128] * 6
+        assert report["cycles"] == max(chip["counters"]["cycles"] for chip in report["chips"])
+        assert report["counters"]["ici_errors"] > 0
+
+
+def test_an_input_without_an_axis_of_chips_goes_to_all(minitpu, examples):
+    command = ["run", examples / "ring_sum.s", "x.npy", "--topology", "1x5", "--backend", "model"]
+    np.save("x.npy", np.arange(64, dtype=np.int32))
+    assert "y i32[64], chip 4 0, 5, 10, " in minitpu(*command).stdout
+    np.save("x.npy", np.zeros((4, 64), np.int32))
+    assert "x i32[64], or by chip i32[5,64]" in minitpu.refusal(*command)
+
+
+def test_a_link_reaches_nine_tenths_of_the_wire(minitpu):
+    report = minitpu.json("bench", "ici-link")
+    assert report["bound_cycles"] == 65536
+    assert report["cycles"] <= 65536 / 0.9
+
+
+def test_a_round_trip_takes_200_cycles_at_most_and_follows_the_wire(minitpu):
+    cycles = minitpu.json("bench", "ici-latency")["cycles"]
+    assert 64 < cycles <= 200
+    slower = minitpu.json("bench", "ici-latency", "--link-latency", "132")["cycles"]
+    assert abs(slower - cycles - 200) < 12
+
+
+def test_a_link_that_never_works_is_a_trap(minitpu):
+    report = minitpu.json(
+        "bench", "ici-latency", "--config", "fpga", "--link-error-rate", "0.5", status=1
+    )
+    assert "trap: dead_link at chip" in report["error"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    {
+        "--topology 4": "is not XxY",
+        "--topology 9x2": "1 to 8 chips",
+        "--topology 1x1": "two chips or more",
+        "--topology 2x2 --config fpga": "needs four ICI ports",
+        "--config tiny": "tiny has none",
+        "--link-error-rate 2": "error rate must be from 0 to 1",
+        "--link-error-rate nan": "error rate must be from 0 to 1",
+        "--link-latency 0": "latency must be from 1",
+        "--threads 0": "--threads",
+    }.items(),
+)
+def test_a_pod_that_cannot_be_is_refused(minitpu, options, cause):
+    assert cause in minitpu.refusal("bench", "ici-latency", *options.split())
