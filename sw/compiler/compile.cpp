@@ -80,6 +80,7 @@ class Compiler {
     keep("simplify", simplify(source));
     keep("expand", simplify(expand(expand_routines(std::move(graph), config_), config_)));
     keep("combine", combine(graph));
+    keep("absorb", absorb_epilogues(std::move(graph)));
     keep("materialize", materialize(graph));
     return graph;
   }

@@ -5,6 +5,7 @@
 #include "compiler/compile.h"
 #include "compiler/elements.h"
 #include "compiler/evaluate.h"
+#include "compiler/passes/passes.h"
 
 namespace minitpu::verif {
 
@@ -50,6 +51,39 @@ Tensor Example::tensor_of(Value value) const {
   return evaluate(node, {&operand});
 }
 
+void Example::expect_after_epilogue(Value value, Tensor tensor) {
+  while (random.percent(55)) {
+    TensorType other_type = tensor.type;
+    for (std::int64_t& size : other_type.shape) size = random.percent(40) ? 1 : size;
+    const Value other = view(other_type);
+    const Type type = random.pick({Type::kF32, Type::kF32, Type::kBf16, Type::kI8});
+    const unsigned choice = random.below(other_type.element == Type::kBool ? 4 : 7);
+    const auto stroke = [&](Value x, Value y) {
+      switch (choice) {
+        case 0:
+          return convert(x, type);
+        case 1:
+          return maximum(x, 0);
+        case 2:
+          return minimum(y, x);
+        case 3:
+          return select(less(y, 1), x, 1);
+        case 4:
+          return x * y + y;
+        case 5:
+          return -x;
+        default:
+          return y - x;
+      }
+    };
+    value = stroke(value, other);
+    Graph plain;
+    plain.output("y", stroke(plain.constant(tensor), plain.constant(tensor_of(other))));
+    tensor = evaluate(plain, {})[0];
+  }
+  expect(value, std::move(tensor));
+}
+
 void Example::expect(Value value, Tensor tensor) {
   graph.output("y" + std::to_string(expected_.size()), value);
   expected_.push_back(std::move(tensor));
@@ -62,8 +96,11 @@ void Example::check(const std::vector<Tensor>& outputs, double tolerance) const 
 }
 
 void Example::check_evaluator() const {
-  INFO("by the evaluator:\n" << to_string(graph));
-  check(evaluate(graph, inputs_), 0);
+  const Graph absorbed = absorb_epilogues(simplify(graph));
+  for (const Graph* form : {&graph, &absorbed}) {
+    INFO("by the evaluator:\n" << to_string(*form));
+    check(evaluate(*form, inputs_), 0);
+  }
 }
 
 RunStats Example::check_on(Device& device, double tolerance) const {

@@ -20,6 +20,8 @@ class Example {
   compiler::Value view(const TensorType& type);
   [[nodiscard]] Tensor tensor_of(compiler::Value value) const;
 
+  // The same random elementwise operations on a value and on what is expected of it.
+  void expect_after_epilogue(compiler::Value value, Tensor tensor);
   void expect(compiler::Value value, Tensor tensor);
   // Holds the graph's evaluator and then the device to what is expected.
   void check_evaluator() const;

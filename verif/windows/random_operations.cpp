@@ -191,9 +191,10 @@ void add_convolution(Example& example, std::int64_t work) {
   }
   const Value input = example.view(input_type);
   const Value kernel = example.view(kernel_type);
-  example.expect(convolution(input, kernel, form, types.options),
-                 definitions::convolution(example.tensor_of(input), example.tensor_of(kernel), form,
-                                          *types.options.result));
+  example.expect_after_epilogue(
+      convolution(input, kernel, form, types.options),
+      definitions::convolution(example.tensor_of(input), example.tensor_of(kernel), form,
+                               *types.options.result));
 }
 
 void add_reduce_window(Example& example, std::int64_t work) {
@@ -223,7 +224,8 @@ void add_reduce_window(Example& example, std::int64_t work) {
   const Values results = reduce_window(inputs, initial, window, slides, combination.combine);
   const std::vector<Tensor> expected =
       definitions::reduce_window(tensors, initial_numbers, window, slides, combination.fold);
-  for (std::size_t i = 0; i < results.size(); ++i) example.expect(results[i], expected[i]);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    example.expect_after_epilogue(results[i], expected[i]);
 }
 
 void add_select_and_scatter(Example& example, std::int64_t work) {

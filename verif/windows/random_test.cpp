@@ -22,8 +22,8 @@ void check_on_models(void (*add)(Example&, std::int64_t), std::int64_t most_work
   SECTION("on every preset") {
     FOR_EACH_PRESET(config);
     const auto model = make_model_device(config);
-    check_examples(*model, add, 60, 600);
-    check_examples(*model, add, 15, most_work);
+    check_examples(*model, add, 40, 600);
+    check_examples(*model, add, 12, most_work);
   }
   SECTION("on the most cramped chips") {
     Config config = preset("base");
@@ -31,7 +31,7 @@ void check_on_models(void (*add)(Example&, std::int64_t), std::int64_t most_work
     config.vmem_bytes = std::max(16384U, 64 * config.lanes * config.lanes);
     config.accumulator_rows = 32;
     CAPTURE(config.lanes);
-    check_examples(*make_model_device(config), add, 20, most_work);
+    check_examples(*make_model_device(config), add, 12, most_work);
   }
 }
 

@@ -23,6 +23,9 @@ Graph expand(const Graph& graph, const Config& config);
 // and a conversion between floats into its neighbour. Operands may differ in type afterwards.
 Graph combine(const Graph& graph);
 
+// Lets each convolution or pooling do the elementwise operations that follow it one after another.
+Graph absorb_epilogues(Graph graph);
+
 // Adds a copy (a conversion to the same type) wherever strides cannot express a view or do not suit
 // a routine, and gives each output a dense tensor of its own. Afterwards each routine is followed
 // by all of its results.

@@ -17,12 +17,6 @@ const Shape& domain(const Graph& graph, NodeId id) {
   return graph[is_reduction(graph[id].op) ? graph[id].operands[0] : id].type.shape;
 }
 
-std::uint32_t lane_bits(const Node& constant, Type read_as) {
-  const std::uint32_t bits = element_bits(constant.data, read_as, 0);
-  if (read_as == Type::kBf16) return bits << 16;
-  return isa::byte_size(read_as) == 4 ? bits : encode(Type::kI32, decode(read_as, bits));
-}
-
 // While it builds, each access has a stride in `outer` for every leading axis.
 class KernelBuilder {
  public:
@@ -258,6 +252,12 @@ Dataflow::Dataflow(const Graph& materialized)
       users[views[operand].source].push_back(id);
   }
   for (const Output& output : materialized.outputs()) is_output[views[output.node].source] = true;
+}
+
+std::uint32_t lane_bits(const Node& constant, Type read_as) {
+  const std::uint32_t bits = element_bits(constant.data, read_as, 0);
+  if (read_as == Type::kBf16) return bits << 16;
+  return isa::byte_size(read_as) == 4 ? bits : encode(Type::kI32, decode(read_as, bits));
 }
 
 Shape leading_axes(const Graph& graph, NodeId id) {

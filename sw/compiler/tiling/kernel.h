@@ -79,6 +79,9 @@ struct Dataflow {
   std::vector<bool> is_output;
 };
 
+// A scalar constant as a lane holds it.
+std::uint32_t lane_bits(const Node& constant, Type read_as);
+
 // The leading axes of a kernel that held only this node.
 Shape leading_axes(const Graph& graph, NodeId id);
 

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/windows/geometry.h"
+#include "compiler/windows/pooling.h"
 #include "compiler/windows/products.h"
 #include "compiler/windows/sliding.h"
 
@@ -58,8 +59,30 @@ Engine engine_for(const Shape& input, const Shape& kernel) {
   return input[0] > 1 && is_narrow ? Engine::kVector : Engine::kMxu;
 }
 
+Value convolve(Value input, Value kernel, const Convolution& form, const ProductOptions& options);
+
+// The phases of a base dilation along the result's last axis would store one element at a time.
+std::optional<Value> with_features_last(Value input, Value kernel, Convolution form,
+                                        const ProductOptions& options) {
+  constexpr std::int64_t kFewestFeatures = 8;
+  const std::int64_t last = std::ssize(input.shape()) - 1;
+  Axes& spatial = form.output.spatial;
+  const auto axis = std::ranges::find(spatial, last);
+  if (axis == spatial.end() || form.slides[axis - spatial.begin()].base_dilation == 1 ||
+      kernel.shape()[form.kernel.output_feature] < kFewestFeatures || last > kMaxSpatialAxes) {
+    return std::nullopt;
+  }
+  const Axes places =
+      inverse(joined(other_axes({form.output.feature}, last + 1), {form.output.feature}));
+  form.output = {places[form.output.batch], last, sizes_along(places, spatial)};
+  const Value result = convolve(input, kernel, form, options);
+  return result.type().elements() == 0 ? transpose(result, places) : relaid(result, last, places);
+}
+
 Value convolve(Value input, Value kernel, const Convolution& form, const ProductOptions& options) {
   check_convolution(input, kernel, form);
+  if (const std::optional<Value> result = with_features_last(input, kernel, form, options))
+    return *result;
   const std::int64_t groups = form.feature_groups * form.batch_groups;
   input = transpose(input, joined({form.input.batch, form.input.feature}, form.input.spatial));
   input = grouped(input, form.batch_groups > 1 ? 0 : 1, groups);

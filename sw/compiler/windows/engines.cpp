@@ -3,50 +3,20 @@
 
 #include "compiler/backend/timing.h"
 #include "compiler/elements.h"
-#include "compiler/tiling/vector_work.h"
+#include "compiler/windows/nest.h"
 #include "compiler/windows/step.h"
 
 namespace minitpu::compiler::windows {
 namespace {
 
 // The operands' places in a Loop.
-constexpr std::size_t kInput = 0, kKernel = 1, kSums = 2, kResult = 3;
+constexpr std::size_t kInput = 0, kKernel = 1, kTotals = 2, kSums = 3;
 
 // Leaves the loops that one MXU command has no room for.
 std::int64_t rows_in_command(Loops& pixels) {
   const std::int64_t inner = take_longest(pixels).count;
   return inner * take_longest(pixels).count;
 }
-
-class Nest {
- public:
-  Nest(const PerAxis& tile, const Addresses& at, const std::array<Layout, 4>& layouts)
-      : tile_(tile), layouts_(layouts), first_{at.input, at.kernel, at.sums, at.result} {}
-
-  [[nodiscard]] Loop loop(int axis) const {
-    Loop loop{tile_[axis]};
-    for (std::size_t i = 0; i < layouts_.size(); ++i) loop.strides[i] = layouts_[i].strides[axis];
-    return loop;
-  }
-
-  template <typename Predicate>
-  [[nodiscard]] Loops loops(Predicate wanted) const {
-    Loops loops;
-    for (int axis = kAxes; axis-- > 0;) {
-      if (tile_[axis] > 1 && wanted(axis)) loops.push_back(loop(axis));
-    }
-    return loops;
-  }
-
-  [[nodiscard]] std::uint32_t address(std::size_t operand, const Offsets& offsets) const {
-    return field(first_[operand] + layouts_[operand].first + offsets[operand]);
-  }
-
- private:
-  PerAxis tile_;
-  std::array<Layout, 4> layouts_;
-  Offsets first_;
-};
 
 }  // namespace
 
@@ -70,14 +40,14 @@ bool Steps::is_possible() const {
   return rows <= config_.accumulator_rows;
 }
 
-Type Steps::sum_type() const {
+Type Steps::totals_type() const {
   return isa::is_float(sweep_.input.type) ? Type::kF32
          : sweep_.kernel                  ? Type::kI32
                                           : sweep_.input.type;
 }
 
-Layout Steps::sums_layout(const PerAxis& tile) const {
-  return lay_out(config_, sum_type(), result_sizes(tile), sweep_.result.strides, {{kGroup}});
+Layout Steps::totals_layout(const PerAxis& tile) const {
+  return lay_out(config_, totals_type(), result_sizes(tile), sweep_.result.strides, {{kGroup}});
 }
 
 void Steps::compute(Commands& commands, const Tile& tile, const Addresses& at, bool is_first,
@@ -91,9 +61,9 @@ void Steps::compute(Commands& commands, const Tile& tile, const Addresses& at, b
 
 void Steps::multiply(Commands& commands, const PerAxis& tile, const Addresses& at, bool is_first,
                      bool is_last) const {
-  const Nest nest(tile, at,
+  const Nest nest(tile, {at.input, at.kernel, at.totals, at.sums},
                   {input_layout(tile), kernel_->layout(kernel_sizes(tile)), Layout{},
-                   result_.layout(result_sizes(tile))});
+                   epilogue_.sums_layout(tile)});
   // Pixels are not merged: their order in the accumulators must not depend on the step.
   Loops blocks = nest.loops(is_pixel);
   const Loop rows0 = take_longest(blocks);
@@ -115,12 +85,12 @@ void Steps::multiply(Commands& commands, const PerAxis& tile, const Addresses& a
 
   commands.each(rest, [&](const Offsets& offsets, std::int64_t trip) {
     const bool keep = !is_last || trip % shares != shares - 1;
-    const auto out_stride = [&](const Loop& loop) { return keep ? 0 : stride_of(loop, kResult); };
+    const auto out_stride = [&](const Loop& loop) { return keep ? 0 : stride_of(loop, kSums); };
     return make_task(config_,
                      isa::MxuCommand{.op = isa::MxuOp::kMatmul,
                                      .a_type = sweep_.input.type,
                                      .w_type = sweep_.kernel->type,
-                                     .out_type = sweep_.result.type,
+                                     .out_type = sweep_.sums_type,
                                      .transpose = transpose,
                                      .accumulate = !is_first || trip % shares != 0,
                                      .keep = keep,
@@ -133,7 +103,7 @@ void Steps::multiply(Commands& commands, const PerAxis& tile, const Addresses& a
                                      .w_stride = stride_of(transpose ? cols : depth, kKernel),
                                      .w_tap0 = stride_of(taps0, kKernel),
                                      .w_tap1 = stride_of(taps1, kKernel),
-                                     .out = keep ? 0 : nest.address(kResult, offsets),
+                                     .out = keep ? 0 : nest.address(kSums, offsets),
                                      .out_stride0 = out_stride(rows0),
                                      .out_stride1 = out_stride(rows1),
                                      .acc = field(trip / shares * block_rows),
@@ -152,22 +122,21 @@ void Steps::combine(Commands& commands, const PerAxis& tile, const Addresses& at
                     bool is_last) const {
   using isa::Source;
   using isa::VectorOp;
-  const Nest nest(tile, at,
+  const Nest nest(tile, {at.input, at.kernel, at.totals, at.sums},
                   {input_layout(tile), kernel_ ? kernel_->layout(kernel_sizes(tile)) : Layout{},
-                   sums_layout(tile), result_.layout(result_sizes(tile))});
+                   totals_layout(tile), epilogue_.sums_layout(tile)});
   Loops blocks = merged(nest.loops([](int axis) { return axis != kGroup && !is_summed(axis); }));
   const Loop rows = take_longest(blocks);
   const Loop planes = take_longest(blocks);
   Loops rest = nest.loops(is_summed);
   const std::int64_t shares = trips(rest);
   rest.insert(rest.end(), blocks.begin(), blocks.end());
-  const std::array types{sweep_.input.type, kernel_ ? sweep_.kernel->type : Type::kF32, sum_type(),
-                         sweep_.result.type};
+  const std::array types{sweep_.input.type, kernel_ ? sweep_.kernel->type : Type::kF32,
+                         totals_type(), sweep_.sums_type};
 
   commands.each(rest, [&](const Offsets& offsets, std::int64_t trip) {
     const auto lanes = [&](std::size_t operand) {
-      return Lanes{types[operand], Source::kRow, nest.address(operand, offsets),
-                   stride_of(rows, operand), stride_of(planes, operand)};
+      return nest.lanes(operand, types[operand], offsets, rows, planes);
     };
     const bool starts = is_first && trip % shares == 0;
     const bool ends = is_last && trip % shares == shares - 1;
@@ -175,7 +144,7 @@ void Steps::combine(Commands& commands, const PerAxis& tile, const Addresses& at
         types[kInput], Source::kConstant,
         encode(isa::is_float(types[kInput]) ? Type::kF32 : Type::kI32, sweep_.initial)};
     VectorOp op = sweep_.combine;
-    std::vector<Lanes> operands{lanes(kInput), starts ? initial : lanes(kSums)};
+    std::vector<Lanes> operands{lanes(kInput), starts ? initial : lanes(kTotals)};
     if (op == VectorOp::kMove) operands = {initial};
     if (kernel_) {
       op = VectorOp::kMulAdd;
@@ -183,9 +152,9 @@ void Steps::combine(Commands& commands, const PerAxis& tile, const Addresses& at
     }
     Tasks one;
     VectorWork(config_, one)
-        .issue(op, {rows.count, tile[kGroup], planes.count}, lanes(ends ? kResult : kSums),
+        .issue(op, {rows.count, tile[kGroup], planes.count}, lanes(ends ? kSums : kTotals),
                std::move(operands));
-    // The kernel and the sums share a port.
+    // The kernel and the totals share a port.
     if (kernel_ && !starts) one[0].cycles += one[0].cycles - kVectorStartCycles;
     return one[0];
   });

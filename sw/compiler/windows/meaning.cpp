@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "compiler/elements.h"
+#include "compiler/evaluate.h"
 #include "compiler/windows/geometry.h"
 #include "compiler/windows/sliding.h"
 
@@ -42,11 +43,28 @@ std::optional<std::int64_t> pixel_under(const Slides& slides, const Shape& image
   return pixel;
 }
 
+Tensor after(const Stroke& stroke, const Tensor& latest, const Operands& extras) {
+  std::vector<Tensor> tensors;
+  for (const auto& [kind, type, value] : stroke.operands) {
+    if (kind != Stroke::kConstant) {
+      tensors.push_back(kind == Stroke::kLatest ? latest : *extras[value]);
+      continue;
+    }
+    const double number = decode(isa::is_float(type) ? Type::kF32 : Type::kI32, value);
+    tensors.push_back(
+        make_tensor({type, latest.type.shape}, std::vector(latest.type.elements(), number)));
+  }
+  Operands operands;
+  for (const Tensor& tensor : tensors) operands.push_back(&tensor);
+  return evaluate(Node{.op = stroke.op, .type = {stroke.type, latest.type.shape}}, operands);
+}
+
 }  // namespace
 
 Tensor evaluate_sliding(const Sliding& form, const Shape& sizes, const Operands& operands) {
   std::vector<std::vector<double>> in;
-  for (const Tensor* operand : operands) {
+  const auto extras = operands.begin() + (form.has_kernel ? 2 : 1);
+  for (const Tensor* operand : std::span(operands.begin(), extras)) {
     in.push_back(to_doubles(*operand));
     if (form.engine != Engine::kMxu || operand->type.element != Type::kF32) continue;
     for (double& x : in.back()) x = decode(Type::kBf16, encode(Type::kBf16, x));
@@ -77,7 +95,10 @@ Tensor evaluate_sliding(const Sliding& form, const Shape& sizes, const Operands&
       }
     }
   }
-  return make_tensor(result, out);
+  Tensor latest = make_tensor(result, out);
+  for (const Stroke& stroke : form.epilogue)
+    latest = after(stroke, latest, {extras, operands.end()});
+  return latest;
 }
 
 }  // namespace minitpu::compiler::windows

@@ -39,6 +39,9 @@ class Rating {
     kernel_ = commands.take_cost();
     steps.compute(commands, middle, {}, false, false);
     compute_ = commands.take_cost();
+    const std::size_t extras = sweep.extras.size();
+    for (std::size_t i = 0; i < extras; ++i) steps.epilogue().load_extra(commands, i, middle, {});
+    steps.epilogue().apply(commands, cut.sizes, {.extras = std::vector<std::int64_t>(extras)});
     steps.store_result(commands, middle, {});
     store_ = commands.take_cost();
   }
@@ -108,7 +111,9 @@ class Rating {
     return {.cut = cut_,
             .features_outer = features_outer,
             .buffers = {input.buffers, kernel.buffers, results},
-            .commands_in_step = commands_in_step(),
+            .commands_in_step = always.plus(input_, input.loads / steps())
+                                    .plus(kernel_, kernel.loads / steps())
+                                    .commands,
             .cycles = walk * fullness_ + ends};
   }
 
@@ -199,8 +204,12 @@ std::int64_t vmem_taken(const Steps& steps, const Buffering& buffers) {
     return bytes.home * count.home + bytes.stage * count.stage;
   };
   const Buffering& bytes = steps.bytes();
-  return taken(bytes.input, buffers.input) + taken(bytes.kernel, buffers.kernel) +
-         taken(bytes.result, buffers.result) + steps.sums_bytes();
+  const Epilogue& epilogue = steps.epilogue();
+  std::int64_t total = taken(bytes.input, buffers.input) + taken(bytes.kernel, buffers.kernel) +
+                       taken(bytes.result, buffers.result) + steps.totals_bytes() +
+                       taken({epilogue.sums_bytes()}, buffers.result) + epilogue.scratch_bytes();
+  for (const Route& extra : epilogue.extras()) total += taken(extra.bytes(), buffers.result);
+  return total;
 }
 
 Plan choose_plan(const Config& config, std::int64_t vmem_bytes, const Sweep& sweep) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/elements.h"
 #include "compiler/windows/geometry.h"
 #include "compiler/windows/sliding.h"
 
@@ -57,6 +58,11 @@ Value pool(Value x, std::int64_t lane, const Shape& window, const Slides& slides
   const Value pooled = slide(x, std::nullopt, std::move(form));
   const Shape sizes = pooled.shape();
   return reshape(pooled, {sizes.begin() + 2, sizes.end()});
+}
+
+Value relaid(Value x, std::int64_t lane, const Axes& order) {
+  return pool(x, lane, Shape(order.size(), 1), Slides(order.size()), Op::kMaximum,
+              lowest(x.element()), order);
 }
 
 }  // namespace minitpu::compiler::windows

@@ -19,4 +19,7 @@ std::optional<std::int64_t> still_axis(const Shape& shape, const Shape& window,
 Value pool(Value x, std::int64_t lane, const Shape& window, const Slides& slides, Op combine,
            double initial, const Axes& order);
 
+// A dense copy with its axes in that order. It is fast even if the rows of both are short.
+Value relaid(Value x, std::int64_t lane, const Axes& order);
+
 }  // namespace minitpu::compiler::windows

@@ -18,6 +18,36 @@ std::uint32_t fill_pattern(Type type, double number) {
 
 }  // namespace
 
+Block block_at(const Strided& tensor, const Tile& tile, const PerAxis& sizes) {
+  Block block{.first = tensor.first, .sizes = sizes, .end = sizes};
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (tensor.strides[axis] != 0)
+      block.first.offset = std::move(block.first.offset) + tile.first[axis] * tensor.strides[axis];
+  }
+  return block;
+}
+
+PerAxis kernel_sizes(PerAxis tile) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (is_pixel(axis)) tile[axis] = 1;
+  }
+  return tile;
+}
+
+PerAxis result_sizes(PerAxis tile) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (is_summed(axis)) tile[axis] = 1;
+  }
+  return tile;
+}
+
+PerAxis varying(const Strided& tensor, PerAxis values, std::int64_t otherwise) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (tensor.strides[axis] == 0) values[axis] = otherwise;
+  }
+  return values;
+}
+
 Layout lay_out(const Config& config, Type type, const PerAxis& sizes, const PerAxis& like,
                const Demand& demand) {
   Layout layout{.bytes = isa::byte_size(type)};

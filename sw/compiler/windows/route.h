@@ -25,11 +25,24 @@ struct Demand {
 Layout lay_out(const Config& config, Type type, const PerAxis& sizes, const PerAxis& like,
                const Demand& demand);
 
+struct Tile {
+  std::array<Position, kAxes> first;  // With variables, all that it can be have the same padding.
+  PerAxis sizes = kOnes;
+};
+
+// `tile` with 1 for the axes that a tensor lacks.
+PerAxis kernel_sizes(PerAxis tile);
+PerAxis result_sizes(PerAxis tile);
+// The same for the axes along which `tensor` does not change.
+PerAxis varying(const Strided& tensor, PerAxis values, std::int64_t otherwise);
+
 struct Block {
   Place first;
   PerAxis sizes = kOnes;
   PerAxis begin{}, end = kOnes;  // What lies outside these is padding.
 };
+
+Block block_at(const Strided& tensor, const Tile& tile, const PerAxis& sizes);
 
 // A block's own buffer in VMEM, and one that it may pass through.
 struct Berth {

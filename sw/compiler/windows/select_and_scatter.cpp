@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "compiler/elements.h"
 #include "compiler/shapes.h"
 #include "compiler/windows/geometry.h"
 #include "compiler/windows/pooling.h"
@@ -170,12 +169,6 @@ Value by_indices(Value x, Value source, Value initial, const Shape& window, cons
                               {reshape(source, {windows})},
                               {.collapsed = {0}, .indexed = {0}, .index_vector = 1}, combine);
   return reshape(flat[0], x.shape());
-}
-
-// A dense copy with its axes in another order.
-Value relaid(Value x, std::int64_t lane, const Axes& order) {
-  return pool(x, lane, Shape(order.size(), 1), Slides(order.size()), Op::kMaximum,
-              lowest(x.element()), order);
 }
 
 Value selected_and_scattered(Value x, Value source, Value initial, const Shape& window,

@@ -36,15 +36,19 @@ Strided strided(const Array& array, std::array<int, kFirstSpatial> leading, int 
 Sweep zeros_for(const Sweep& sweep) {
   Sweep zeros{.engine = Engine::kVector,
               .slides = Slides(sweep.slides.size()),
-              .input = {.type = sweep.result.type},
+              .input = {.type = sweep.sums_type},
               .result = sweep.result,
-              .combine = isa::VectorOp::kMove};
+              .combine = isa::VectorOp::kMove,
+              .sums_type = sweep.sums_type,
+              .epilogue = sweep.epilogue,
+              .extras = sweep.extras};
   for (int axis = 0; axis < kAxes; ++axis) {
     if (is_summed(axis)) continue;
     zeros.sizes[axis] = sweep.sizes[axis];
     if (sweep.result.strides[axis] != isa::byte_size(sweep.result.type)) continue;
     std::swap(zeros.sizes[axis], zeros.sizes[kGroup]);
     std::swap(zeros.result.strides[axis], zeros.result.strides[kGroup]);
+    for (Strided& extra : zeros.extras) std::swap(extra.strides[axis], extra.strides[kGroup]);
   }
   for (int i = 0; i < sweep.spatial_axes(); ++i)
     zeros.input_sizes.push_back(zeros.sizes[position_axis(i)]);
@@ -57,17 +61,21 @@ Sweep one_phase(Sweep sweep, int spatial, std::int64_t phase) {
   const Slide slide = sweep.slides[spatial];
   const std::int64_t holes = slide.base_dilation;
   const std::int64_t tap_step = holes / std::gcd(holes, slide.window_dilation);
-  const auto narrow = [&](Strided& tensor, int axis, std::int64_t first, std::int64_t step) {
+  const auto narrow = [](Strided& tensor, int axis, std::int64_t first, std::int64_t step) {
     tensor.first = tensor.first + first * tensor.strides[axis];
     tensor.strides[axis] *= step;
-    sweep.sizes[axis] = ceil_div(sweep.sizes[axis] - first, step);
   };
   std::int64_t tap = 0;
   std::int64_t index = phase * slide.stride - slide.low;
   for (; tap < sweep.sizes[tap_axis(spatial)] && index % holes != 0; ++tap)
     index += slide.window_dilation;
   narrow(sweep.result, position_axis(spatial), phase, phases(slide));
+  for (Strided& extra : sweep.extras) narrow(extra, position_axis(spatial), phase, phases(slide));
   narrow(*sweep.kernel, tap_axis(spatial), tap, tap_step);
+  std::int64_t& positions = sweep.sizes[position_axis(spatial)];
+  positions = ceil_div(positions - phase, phases(slide));
+  std::int64_t& taps = sweep.sizes[tap_axis(spatial)];
+  taps = ceil_div(taps - tap, tap_step);
   sweep.slides[spatial] = {.stride = slide.stride * phases(slide) / holes,
                            .low = -index / holes,
                            .window_dilation = slide.window_dilation * tap_step / holes};
@@ -90,7 +98,8 @@ void append_phases(Program& program, const Sweep& sweep) {
 class SlidingRoutine : public Routine {
  public:
   SlidingRoutine(Sliding form, const Shape& sizes, std::uint64_t macs)
-      : Routine({{form.result, sizes_along(sizes, form.order)}}),
+      : Routine({{form.epilogue.empty() ? form.result : form.epilogue.back().type,
+                  sizes_along(sizes, form.order)}}),
         form_(std::move(form)),
         sizes_(sizes),
         macs_(macs) {}
@@ -106,7 +115,15 @@ class SlidingRoutine : public Routine {
                           slide.stride, slide.low, slide.high, slide.base_dilation,
                           slide.window_dilation);
     }
+    for (const Stroke& stroke : form_.epilogue) text += fmt::format(" then {}", name(stroke.op));
     return text;
+  }
+  [[nodiscard]] bool can_merge() const override { return form_.epilogue.empty(); }
+
+  [[nodiscard]] std::shared_ptr<const Routine> followed_by(std::vector<Stroke> strokes) const {
+    Sliding form = form_;
+    form.epilogue = std::move(strokes);
+    return std::make_shared<SlidingRoutine>(std::move(form), sizes_, macs_);
   }
 
   [[nodiscard]] std::uint64_t useful_macs() const override { return macs_; }
@@ -117,17 +134,23 @@ class SlidingRoutine : public Routine {
   }
 
   void lower(Program& program, const Arrays& operands, const Arrays& results) const override {
-    Array result = results[0];
-    result.strides = sizes_along(result.strides, inverse(form_.order));
+    const auto like_result = [&](Array array) {
+      array.strides = sizes_along(array.strides, inverse(form_.order));
+      return strided(array, {kGroup, kBatch, kFeature}, position_axis);
+    };
     const Shape& input = operands[0].type.shape;
     Sweep sweep{.engine = form_.engine,
                 .slides = form_.slides,
                 .input_sizes = {input.begin() + kFirstSpatial, input.end()},
                 .input = strided(operands[0], {kGroup, kBatch, kChannel}, position_axis),
-                .result = strided(result, {kGroup, kBatch, kFeature}, position_axis),
+                .result = like_result(results[0]),
                 .combine = *combining_command(form_.combine),
-                .initial = form_.initial};
-    if (operands.size() > 1)
+                .initial = form_.initial,
+                .sums_type = form_.result,
+                .epilogue = form_.epilogue};
+    for (std::size_t i = form_.has_kernel ? 2 : 1; i < operands.size(); ++i)
+      sweep.extras.push_back(like_result(operands[i]));
+    if (form_.has_kernel)
       sweep.kernel = strided(operands[1], {kGroup, kFeature, kChannel}, tap_axis);
     std::copy_n(sizes_.begin(), kFirstSpatial, sweep.sizes.begin());
     sweep.sizes[kChannel] = input[2];
@@ -160,6 +183,20 @@ std::optional<isa::VectorOp> combining_command(Op op) {
   }
 }
 
+bool is_sweep(const Node& node) {
+  return dynamic_cast<const SlidingRoutine*>(node.routine.get()) != nullptr;
+}
+
+Value with_epilogue(Value sweep, const std::vector<Stroke>& strokes, const Values& extras) {
+  Graph& graph = *sweep.graph;
+  const auto routine =
+      dynamic_cast<const SlidingRoutine&>(*graph[sweep.id].routine).followed_by(strokes);
+  Values operands;
+  for (const NodeId operand : graph[sweep.id].operands) operands.push_back({&graph, operand});
+  for (const Value extra : extras) operands.push_back(reshape(extra, routine->results()[0].shape));
+  return call(graph, routine, operands)[0];
+}
+
 std::uint64_t useful_macs(const Shape& result, const Shape& kernel, const Slides& slides) {
   std::uint64_t macs = product(result) * product(kernel, 2, std::ssize(kernel));
   for (const Slide& slide : slides) macs /= slide.base_dilation;
@@ -167,6 +204,7 @@ std::uint64_t useful_macs(const Shape& result, const Shape& kernel, const Slides
 }
 
 Value slide(Value input, std::optional<Value> kernel, Sliding form) {
+  form.has_kernel = kernel.has_value();
   const Shape shape = input.shape();
   Shape sizes{shape[0], shape[1], kernel ? kernel->shape()[1] : 1};
   double holes = 1;

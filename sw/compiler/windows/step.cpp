@@ -5,32 +5,6 @@
 #include <numeric>
 
 namespace minitpu::compiler::windows {
-namespace {
-
-Block block_at(const Strided& tensor, const Tile& tile, const PerAxis& sizes) {
-  Block block{.first = tensor.first, .sizes = sizes, .end = sizes};
-  for (int axis = 0; axis < kAxes; ++axis) {
-    if (tensor.strides[axis] != 0)
-      block.first.offset = std::move(block.first.offset) + tile.first[axis] * tensor.strides[axis];
-  }
-  return block;
-}
-
-}  // namespace
-
-PerAxis kernel_sizes(PerAxis tile) {
-  for (int axis = 0; axis < kAxes; ++axis) {
-    if (is_pixel(axis)) tile[axis] = 1;
-  }
-  return tile;
-}
-
-PerAxis result_sizes(PerAxis tile) {
-  for (int axis = 0; axis < kAxes; ++axis) {
-    if (is_summed(axis)) tile[axis] = 1;
-  }
-  return tile;
-}
 
 Steps::Steps(const Config& config, const Sweep& sweep, const Cut& cut)
     : config_(config),
@@ -42,16 +16,16 @@ Steps::Steps(const Config& config, const Sweep& sweep, const Cut& cut)
           config, sweep.input.type, patch_strides(),
           {cut.packed_axes > 0 ? Order{} : Order{sweep.engine == Engine::kMxu ? kChannel : kGroup}},
           patch_sizes(cut.sizes), uncut_axes(true)),
-      result_(config, sweep.result.type, sweep.result.strides,
-              {{sweep.engine == Engine::kMxu ? kFeature : kGroup}}, result_sizes(cut.sizes),
-              uncut_axes(false)) {
+      result_(config, sweep.result.type, sweep.result.strides, {{sweep.result_lane()}},
+              result_sizes(cut.sizes), uncut_axes(false)),
+      epilogue_(config, sweep, cut.sizes, uncut_axes(false)) {
   if (sweep.kernel) {
     kernel_.emplace(config, sweep.kernel->type, sweep.kernel->strides, kernel_demand(),
                     kernel_sizes(cut.sizes), uncut_axes(false));
   }
   bytes_ = {input_.bytes(), kernel_ ? kernel_->bytes() : Berth{}, result_.bytes()};
   if (cut.packed_axes > 0) bytes_.input = {packed_layout(cut.sizes).bytes, input_.bytes().home};
-  if (sweep.engine == Engine::kVector) sums_bytes_ = sums_layout(cut.sizes).bytes;
+  if (sweep.engine == Engine::kVector) totals_bytes_ = totals_layout(cut.sizes).bytes;
 }
 
 bool Steps::is_packed(int axis) const {
@@ -67,6 +41,10 @@ PerAxis Steps::find_grains() const {
     grains[position_axis(i)] = std::max<std::int64_t>(
         1, std::gcd(cut_.sizes[position_axis(i)] > 1 ? slide.stride : 0,
                     cut_.sizes[tap_axis(i)] > 1 ? slide.window_dilation : 0));
+    // Small gaps cost less than a run for each element.
+    const bool is_consecutive =
+        std::abs(sweep_.input.strides[position_axis(i)]) == isa::byte_size(sweep_.input.type);
+    if (is_consecutive && grains[position_axis(i)] <= 8) grains[position_axis(i)] = 1;
   }
   return grains;
 }

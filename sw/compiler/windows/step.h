@@ -1,7 +1,7 @@
 // A sweep cut into tiles, and the commands of one tile.
 #pragma once
 
-#include "compiler/windows/route.h"
+#include "compiler/windows/epilogue.h"
 
 namespace minitpu::compiler::windows {
 
@@ -12,18 +12,14 @@ struct Cut {
   int packed_axes = 0;
 };
 
-struct Tile {
-  std::array<Position, kAxes> first;  // With variables, all that it can be have the same padding.
-  PerAxis sizes = kOnes;
-};
-
 // Buffers of each kind, or their bytes.
 struct Buffering {
   Berth input, kernel, result;
 };
 
 struct Addresses {
-  std::int64_t input = 0, kernel = 0, sums = 0, result = 0;
+  std::int64_t input = 0, kernel = 0, totals = 0,
+               sums = 0;  // The vector unit has no accumulators but `totals`.
 };
 
 class Steps {
@@ -34,11 +30,13 @@ class Steps {
   [[nodiscard]] bool is_possible() const;
 
   [[nodiscard]] const Buffering& bytes() const { return bytes_; }
-  [[nodiscard]] std::int64_t sums_bytes() const { return sums_bytes_; }
+  [[nodiscard]] std::int64_t totals_bytes() const { return totals_bytes_; }
+
+  [[nodiscard]] const Epilogue& epilogue() const { return epilogue_; }
 
   void load_input(Commands& commands, const Tile& tile, const Berth& berth) const;
   void load_kernel(Commands& commands, const Tile& tile, const Berth& berth) const;
-  // Adds a tile's share to its sums. The last share also writes the result.
+  // Adds a tile's share to its sums. The last share writes them.
   void compute(Commands& commands, const Tile& tile, const Addresses& at, bool is_first,
                bool is_last) const;
   void store_result(Commands& commands, const Tile& tile, const Berth& berth) const;
@@ -62,8 +60,8 @@ class Steps {
   [[nodiscard]] PerAxis packed_sizes(const PerAxis& tile) const;
   [[nodiscard]] Layout packed_layout(const PerAxis& tile) const;
   [[nodiscard]] Layout input_layout(const PerAxis& tile) const;
-  [[nodiscard]] Type sum_type() const;
-  [[nodiscard]] Layout sums_layout(const PerAxis& tile) const;
+  [[nodiscard]] Type totals_type() const;
+  [[nodiscard]] Layout totals_layout(const PerAxis& tile) const;
 
   void multiply(Commands& commands, const PerAxis& tile, const Addresses& at, bool is_first,
                 bool is_last) const;
@@ -77,12 +75,9 @@ class Steps {
   Order depth_;     // The axes along the MXU's depth, innermost first.
   Route input_, result_;
   std::optional<Route> kernel_;
+  Epilogue epilogue_;
   Buffering bytes_;
-  std::int64_t sums_bytes_ = 0;
+  std::int64_t totals_bytes_ = 0;
 };
-
-// `tile` with 1 for the axes that a tensor lacks.
-PerAxis kernel_sizes(PerAxis tile);
-PerAxis result_sizes(PerAxis tile);
 
 }  // namespace minitpu::compiler::windows

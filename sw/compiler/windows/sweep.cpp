@@ -10,7 +10,7 @@ namespace minitpu::compiler::windows {
 namespace {
 
 // Beyond about this many commands, a loop of tiles runs on the scalar unit.
-constexpr double kUnrolledCommands = 1024;
+constexpr double kUnrolledCommands = 2048;
 
 // Buffers that are used in turn.
 class Ring {
@@ -61,7 +61,10 @@ class TileWalk {
         inputs_(steps_.bytes().input, plan.buffers.input, free_address_),
         kernels_(steps_.bytes().kernel, plan.buffers.kernel, free_address_),
         results_(steps_.bytes().result, plan.buffers.result, free_address_),
+        sums_({steps_.epilogue().sums_bytes()}, plan.buffers.result, free_address_),
         order_(kAxes) {
+    for (const Route& extra : steps_.epilogue().extras())
+      extras_.emplace_back(extra.bytes(), plan.buffers.result, free_address_);
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(order_, {}, [&](int axis) {
       if (axis == kFeature) return plan.features_outer ? 1 : 3;
@@ -75,6 +78,12 @@ class TileWalk {
   }
 
  private:
+  struct Result {
+    Tile tile;
+    Berth berth;
+    Epilogue::Addresses addresses;
+  };
+
   [[nodiscard]] std::int64_t tiles(int axis) const {
     return ceil_div(sweep_.sizes[axis], plan_.cut.sizes[axis]);
   }
@@ -146,7 +155,7 @@ class TileWalk {
       is_last &= key[axis] + tile_.sizes[axis] == sweep_.sizes[axis];
     }
     // The kernel first: it seldom depends on the work before.
-    Addresses at{.sums = free_address_};
+    Addresses at{.totals = free_address_};
     at.kernel = kernels_.fetch(kernel_sizes(key), [&](const Berth& berth) {
       steps_.load_kernel(commands_, tile_, berth);
     });
@@ -154,16 +163,30 @@ class TileWalk {
     at.input =
         inputs_.fetch(key, [&](const Berth& berth) { steps_.load_input(commands_, tile_, berth); });
     store_waiting();
-    if (is_last) {
-      waiting_.emplace(tile_, results_.next());
-      at.result = waiting_->second.home;
-    }
+    key[kFeature] = tile_.first[kFeature].constant;
+    if (is_last) at.sums = prepare_result(key);
     steps_.compute(commands_, tile_, at, is_first, is_last);
+  }
+
+  // Gives the place for the tile's sums.
+  std::int64_t prepare_result(const PerAxis& key) {
+    const Berth result = results_.next();
+    Epilogue::Addresses at{sweep_.epilogue.empty() ? result.home : sums_.next().home,
+                           free_address_ + steps_.totals_bytes(), result.home};
+    for (std::size_t i = 0; i < extras_.size(); ++i) {
+      at.extras.push_back(extras_[i].fetch(
+          varying(sweep_.extras[i], key, 0),
+          [&](const Berth& berth) { steps_.epilogue().load_extra(commands_, i, tile_, berth); }));
+    }
+    waiting_ = {tile_, result, at};
+    return at.sums;
   }
 
   // A result waits for the next step's loads, which may need the vector unit before it does.
   void store_waiting() {
-    if (waiting_) steps_.store_result(commands_, waiting_->first, waiting_->second);
+    if (!waiting_) return;
+    steps_.epilogue().apply(commands_, waiting_->tile.sizes, waiting_->addresses);
+    steps_.store_result(commands_, waiting_->tile, waiting_->berth);
     waiting_.reset();
   }
 
@@ -172,6 +195,7 @@ class TileWalk {
     store_waiting();
     inputs_.forget();
     kernels_.forget();
+    for (Ring& extra : extras_) extra.forget();
   }
 
   Program& program_;
@@ -180,10 +204,11 @@ class TileWalk {
   Steps steps_;
   Commands commands_;
   std::int64_t free_address_;
-  Ring inputs_, kernels_, results_;
+  Ring inputs_, kernels_, results_, sums_;
+  std::vector<Ring> extras_;
   Order order_;  // Outermost first.
   Tile tile_;
-  std::optional<std::pair<Tile, Berth>> waiting_;
+  std::optional<Result> waiting_;
 };
 
 }  // namespace

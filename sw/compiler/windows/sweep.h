@@ -48,6 +48,20 @@ struct Strided {
   PerAxis strides{};  // In bytes. Those of the input's spatial axes stand at position_axis().
 };
 
+// An elementwise operation on the finished sums.
+struct Stroke {
+  enum Kind : std::uint8_t { kLatest, kExtra, kConstant };
+  struct Operand {
+    Kind kind = kLatest;
+    Type type = Type::kF32;
+    std::uint32_t value = 0;  // An extra's number, or a constant as a lane holds it.
+  };
+
+  Op op = Op::kAdd;
+  Type type = Type::kF32;
+  std::vector<Operand> operands;
+};
+
 struct Sweep {
   Engine engine = Engine::kMxu;
   PerAxis sizes = kOnes;  // None is 0.
@@ -58,6 +72,12 @@ struct Sweep {
   isa::VectorOp combine = isa::VectorOp::kAdd;  // kMove only writes `initial`.
   double initial = 0;                           // It is also the padding.
 
+  Type sums_type = Type::kF32;  // As the engine writes them.
+  std::vector<Stroke>
+      epilogue;                 // It turns them into the result. All but the last are equally wide.
+  std::vector<Strided> extras;  // Its other operands, with the result's axes.
+
+  [[nodiscard]] int result_lane() const { return engine == Engine::kMxu ? kFeature : kGroup; }
   [[nodiscard]] int spatial_axes() const { return static_cast<int>(slides.size()); }
 };
 
