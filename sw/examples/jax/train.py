@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from flax import nnx
@@ -32,8 +33,9 @@ def train_step(
     network: Network, optimizer: nnx.Optimizer[Network], pixels: jax.Array, labels: jax.Array
 ) -> jax.Array:
     def loss(network: Network) -> jax.Array:
-        return optax.softmax_cross_entropy_with_integer_labels(network(pixels), labels).mean()
+        return jnp.mean(optax.softmax_cross_entropy_with_integer_labels(network(pixels), labels))
 
+    value: jax.Array
     value, gradients = nnx.value_and_grad(loss)(network)
     optimizer.update(network, gradients)
     return value
@@ -56,7 +58,7 @@ def main() -> None:
         print(f"step {step:3}: loss {loss:.4f}")
 
     network.eval()
-    guesses = network(jax.numpy.asarray(pixels[:HELD_OUT])).argmax(axis=1)
+    guesses = network(jnp.asarray(pixels[:HELD_OUT])).argmax(axis=1)
     print(f"{(guesses == labels[:HELD_OUT]).sum()} of {HELD_OUT} held-out digits are right")
 
 

@@ -46,5 +46,5 @@ def partition(code: bytes, serialized_options: bytes) -> bytes:
             failure = error  # It does not matter if it came after the partitioner.
         for dump in Path(folder).glob("*.after_spmd-partitioning.*.hlo.pb"):
             (module,) = _protobuf.fields(dump.read_bytes(), _HLO_MODULE)
-            return hlo_to_stablehlo(module)
+            return bytes(hlo_to_stablehlo(module))
     raise NotImplementedError(f"XLA cannot partition the program: {failure or 'it gave no result'}")

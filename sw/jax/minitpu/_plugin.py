@@ -39,7 +39,7 @@ def _make_client() -> Any:
     from jaxlib import xla_client
 
     if not xla_client.pjrt_plugin_loaded(PLATFORM):
-        _library.load().minitpu_set_translator(_translate)
+        _library.load().minitpu_set_translator(_TRANSLATOR)
         xla_client.load_pjrt_plugin_dynamically(PLATFORM, str(_library.path()))
         xla_client.initialize_pjrt_plugin(PLATFORM)
         mlir._platforms_with_donation.append(PLATFORM)
@@ -56,7 +56,6 @@ def _as_keyboard_interrupt(error: Exception) -> Any:
     return KeyboardInterrupt() if str(error).startswith("CANCELLED: minitpu") else None
 
 
-@_library.Translator
 def _translate(reply: int, code: int, code_size: int, options: int, options_size: int) -> None:
     library = _library.load()
     try:
@@ -75,3 +74,6 @@ def _translate(reply: int, code: int, code_size: int, options: int, options_size
     except Exception:
         message = f"minitpu cannot read the program:\n{traceback.format_exc()}"
         library.minitpu_reject(reply, False, message.encode(errors="replace"))
+
+
+_TRANSLATOR = _library.Translator(_translate)  # The library keeps a pointer to it.
