@@ -67,7 +67,7 @@ def test_an_unsupported_operation_names_its_line_and_spoils_nothing():
         return jnp.abs(jnp.fft.rfft(x))
 
     line = spectrum.__code__.co_firstlineno + 1
-    with pytest.raises(JaxRuntimeError, match=f"UNIMPLEMENTED.*fft.*process_test.py:{line}"):
+    with pytest.raises(JaxRuntimeError, match=f"UNIMPLEMENTED.*complex.*process_test.py:{line}"):
         jax.jit(spectrum)(jnp.ones(8))
     assert jnp.ones(8).sum() == 8
 
