@@ -54,6 +54,7 @@ std::uint64_t Session::Resident::footprint() const {
 
 Session::Session(Config config, Topology topology, std::function<Pod&()> pod)
     : config_(std::move(config)),
+      topology_(topology),
       pod_(std::move(pod)),
       chips_(topology.chips()),
       halt_(std::make_shared<Executable>(isa::assemble("halt", "idle chip"))) {
@@ -211,6 +212,8 @@ Session::Loaded Session::load(const std::shared_ptr<const Executable>& executabl
 std::vector<Session::Result> Session::run(const std::shared_ptr<const Executable>& executable,
                                           const std::vector<Job>& jobs, Pod::Watcher watcher) {
   require_preset(*executable, config_);
+  const bool alone = jobs.size() == 1;
+  require_topology(*executable, alone ? Topology() : topology_);
   const std::scoped_lock lock(mutex_);
   std::vector<const Job*> job_of(chips_.size());
   for (const Job& job : jobs) {
@@ -220,7 +223,6 @@ std::vector<Session::Result> Session::run(const std::shared_ptr<const Executable
     check(*executable, job);
   }
 
-  const bool alone = jobs.size() == 1;
   std::vector<Code> code(chips_.size());
   std::vector<Blocks> buffers(chips_.size());
   for (unsigned chip = 0; chip < chips_.size(); ++chip) {

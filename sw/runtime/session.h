@@ -89,6 +89,7 @@ class Session {
   void write_changes(unsigned chip, Resident& resident, Bytes linked);
 
   Config config_;
+  Topology topology_;
   std::function<Pod&()> pod_;
   std::vector<Chip> chips_;
   std::shared_ptr<const Executable> halt_;  // For the chips that have no part in a run.

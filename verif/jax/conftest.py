@@ -17,6 +17,7 @@ DEFAULTS = {
     "backend": os.environ.get("MINITPU_BACKEND") or "model",
     "config": os.environ.get("MINITPU_CONFIG") or "base",
     "topology": "",
+    "port": "",
     "dump": "",
 }
 

@@ -45,6 +45,8 @@ def test_the_chip_is_not_used_or_mentioned_unless_it_is_asked_for():
         ({"config": "huge"}, "MINITPU_CONFIG=huge.*tiny"),
         ({"topology": "2by2"}, "MINITPU_TOPOLOGY=2by2"),
         ({"config": "tiny", "topology": "2x2"}, "MINITPU_TOPOLOGY=2x2.*ports"),
+        ({"backend": "serial"}, "MINITPU_BACKEND=serial.*needs a port"),
+        ({"backend": "", "config": "", "port": f"{__file__}.absent"}, "MINITPU_PORT=.*absent"),
         ({"dump": f"{__file__}/dump"}, "MINITPU_DUMP=.*Not a directory"),
     ],
 )

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdlib>
 #include <numeric>
+#include <ranges>
 
 #include "jax/plugin/dump.h"
 
@@ -32,13 +33,19 @@ std::string variable(const char* name) {
 
 cli::Machine chosen_machine() {
   cli::MachineOptions options;
+  options.backend = variable("MINITPU_PORT").empty() ? "rtl" : "serial";
+  std::string ports;
   std::string settings;
   for (const auto& [name, option] : {std::pair{"MINITPU_BACKEND", &options.backend},
                                      {"MINITPU_CONFIG", &options.config},
-                                     {"MINITPU_TOPOLOGY", &options.topology}}) {
+                                     {"MINITPU_TOPOLOGY", &options.topology},
+                                     {"MINITPU_PORT", &ports}}) {
     if (variable(name).empty()) continue;
     *option = variable(name);
     settings += fmt::format("{}{}={}", settings.empty() ? "" : " ", name, *option);
+  }
+  for (const auto port : std::views::split(ports, ',')) {
+    options.ports.emplace_back(port.begin(), port.end());
   }
   try {
     return cli::Machine(options);
