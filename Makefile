@@ -112,7 +112,7 @@ jax: jax-tools ## Builds the JAX plugin, and makes .tools/bin/python a Python wi
 	$(NINJA) minitpu_pjrt
 
 test-jax: test-variables jax ## Runs the JAX tests [TEST=words] [CONFIG=] [SEED=] [JAX=version]
-	$(NINJA) minitpu
+	$(NINJA) minitpu print_package board_sim
 	python -m tools.run_tests --jobs $(JOBS) --test="$${TEST-}" --python $(JAX_PYTHON) \
 	  $(wildcard verif/jax/*_test.py)
 
