@@ -22,7 +22,8 @@ MINITPU = Path(__file__).resolve().parents[2] / "build/bin/minitpu"
 
 def environment(**variables):
     chosen = ("JAX_", "MINITPU_")
-    return {k: v for k, v in os.environ.items() if not k.startswith(chosen)} | variables
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(chosen) or k == "MINITPU_JOBS"}
+    return kept | variables
 
 
 def command_line(*arguments):
@@ -84,7 +85,7 @@ def test_ahead_of_time_compilation_reports_on_the_program():
     np.testing.assert_array_equal(compiled(np.ones((8, 16), np.float32)), 16)
 
 
-@pytest.mark.machine(backend="rtl", config="tiny")
+@pytest.mark.machine(backend="rtl", config="base")
 def test_a_dump_repeats_the_run_on_the_command_line(machine, tmp_path, random):
     machine(dump=str(tmp_path / "new/dump"))
     x, w = random.standard_normal((2, 9, 9), np.float32)
@@ -102,7 +103,7 @@ def test_a_dump_repeats_the_run_on_the_command_line(machine, tmp_path, random):
     program = folder / "program.mtpu"
     assert "mxu." in command_line("disasm", program)
     files = [folder / "arg0.npy", folder / "arg1.npy", "-o", tmp_path / "y.npy"]
-    report = json.loads(command_line("run", program, *files, "--config", "tiny", "--json"))
+    report = json.loads(command_line("run", program, *files, "--json"))
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), result)
     ours = minitpu.last_run()
     assert (ours.keys(), ours["counters"].keys()) == (report.keys(), report["counters"].keys())
@@ -111,9 +112,9 @@ def test_a_dump_repeats_the_run_on_the_command_line(machine, tmp_path, random):
     assert ours["cycles"] == pytest.approx(report["cycles"], rel=0.2)
 
 
-@pytest.mark.machine(backend="rtl", config="tiny")
+@pytest.mark.machine(backend="rtl", config="base")
 def test_a_callback_can_watch_a_run():
-    x, seen = np.ones((160, 160), np.float32), []
+    x, seen = np.ones((224, 224), np.float32), []
     with minitpu.watch(seen.append):
         jnp.dot(x, x)
     assert seen == sorted(seen)
@@ -135,7 +136,7 @@ print(x + 1)
 @pytest.mark.parametrize("backend", ["model", "rtl"])
 def test_a_long_run_shows_progress_and_ctrl_c_stops_it(backend):
     ours, theirs = pty.openpty()
-    variables = environment(JAX_PLATFORMS="minitpu", MINITPU_BACKEND=backend, MINITPU_CONFIG="tiny")
+    variables = environment(JAX_PLATFORMS="minitpu", MINITPU_BACKEND=backend)
     with subprocess.Popen(
         [sys.executable, "-c", ENDLESS],
         env=variables,
