@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "compiler/backend/emitter.h"
@@ -53,11 +54,27 @@ bool in_step(const Issue& a, const Issue& b, const Issue& c) {
   return share_bases(a, b) && share_bases(b, c);
 }
 
+// For each command, how far on the next one lies that differs only in its addresses.
+std::vector<std::size_t> distances_to_alike(Issues issues) {
+  std::vector<std::size_t> distances(issues.size(), issues.size());
+  std::map<std::pair<Unit, isa::Fields>, std::size_t> latest;
+  for (std::size_t i = 0; i < issues.size(); ++i) {
+    isa::Fields fields = issues[i].fields;
+    for (unsigned slot = 0; slot < isa::kFieldSlots; ++slot) {
+      if (is_address(issues[i].unit, slot)) fields[slot] = 0;
+    }
+    const auto [before, is_new] = latest.try_emplace({issues[i].unit, fields}, i);
+    if (!is_new) distances[before->second] = i - before->second;
+    before->second = i;
+  }
+  return distances;
+}
+
 // The loop that starts with the first command and saves the most.
-Loop find_loop(Issues issues) {
+Loop find_loop(Issues issues, std::span<const std::size_t> to_alike) {
   Loop best;
-  for (std::size_t period = 1; period <= std::min(kMaxPeriod, issues.size() / kMinTrips);
-       ++period) {
+  for (std::size_t period = to_alike[0]; period <= std::min(kMaxPeriod, issues.size() / kMinTrips);
+       period += to_alike[period]) {
     // A multiple of the best period would stop where that does.
     if (best.period != 0 && period % best.period == 0 && kMinTrips * period <= best.saving())
       continue;
@@ -78,8 +95,9 @@ class Roller {
 
   // Emits commands that no other instruction lies between.
   void stretch(Issues rest) {
+    const std::vector<std::size_t> to_alike = distances_to_alike(rest);
     while (!rest.empty()) {
-      const Loop loop = find_loop(rest);
+      const Loop loop = find_loop(rest, std::span(to_alike).last(rest.size()));
       const std::size_t taken = loop.saving() < kMinSaving ? 1 : loop.period * loop.trips;
       if (taken == 1 || !roll(rest, loop)) {
         for (const Issue& issue : rest.first(taken)) emitter_.issue(issue);

@@ -61,7 +61,7 @@ class Estimator {
     const double cycles = std::max(pace, rounds * ((compute + bus_) / steps + kWorstWaitCycles));
     return {
         cycles + kFirstFetchCycles + real(latency(isa::Unit::kLoad) + latency(isa::Unit::kStore)),
-        commands_, bus_, bus_ / std::max(bus_, compute)};
+        commands_, bus_, bus_ / std::max(bus_, compute), compute};
   }
 
  private:

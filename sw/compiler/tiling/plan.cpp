@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <tuple>
 
 #include "compiler/backend/schedule.h"
+#include "compiler/backend/timing.h"
 #include "compiler/tiling/lower.h"
 #include "isa/error.h"
 
@@ -16,6 +18,7 @@ namespace {
 using Sizes = std::vector<std::int64_t>;
 
 constexpr int kMaxBuffers = 16;
+constexpr double kHopeless = 1.03;
 constexpr double kRehearsedCommands = 8000;  // For one kernel; it bounds the time to compile.
 
 // Among plans of like speed, prefer less code and less traffic. A nearly full bus counts for much
@@ -23,6 +26,13 @@ constexpr double kRehearsedCommands = 8000;  // For one kernel; it bounds the ti
 double score(double cycles, const Estimate& estimate) {
   return cycles + 3 * estimate.commands +
          (0.01 + 0.08 * std::pow(estimate.bus_fullness, 4)) * estimate.bus_cycles;
+}
+
+// No way to walk or buffer these tiles does better.
+double least_score(Tiling tiling) {
+  tiling.plan.hold_activations = tiling.plan.hold_weights = true;
+  const Estimate cost = estimate(tiling);
+  return std::max(cost.compute_cycles, cost.commands * kIssueCycles) + 3 * cost.commands;
 }
 
 std::int64_t largest_depth(const Kernel& kernel) {
@@ -94,20 +104,27 @@ std::vector<Candidate> ranked_plans(const Kernel& kernel, const Storage& storage
   const Sizes col_choices =
       kernel.whole_rows && !has_dot ? Sizes{kernel.cols} : ladder(config.lanes, kernel.cols);
   const Sizes depth_choices = ladder(config.lanes, largest_depth(kernel));
+  const Sizes row_sizes = row_choices(kernel.rows);
   std::vector<Candidate> candidates;
-  for (const std::int64_t rows : row_choices(kernel.rows)) {
-    for (const std::int64_t cols : col_choices) {
-      for (const std::int64_t depth : depth_choices) {
+  double best_score = HUGE_VAL;
+  // Large tiles come first. Once smaller ones cannot win however they are buffered, the rest go.
+  for (const std::int64_t rows : row_sizes | std::views::reverse) {
+    for (const std::int64_t cols : col_choices | std::views::reverse) {
+      for (const std::int64_t depth : depth_choices | std::views::reverse) {
         Tiling tiling{kernel, storage, config, {rows, cols, depth}};
-        if (tiling.vmem_bytes() > config.vmem_bytes) break;
+        if (tiling.vmem_bytes() > config.vmem_bytes) continue;
+        if (least_score(tiling) > kHopeless * best_score) break;
         for (const Plan& plan : variants(tiling, has_dot)) {
           tiling.plan = plan;
-          if (const std::optional<Candidate> candidate = well_buffered(tiling))
+          if (const std::optional<Candidate> candidate = well_buffered(tiling)) {
             candidates.push_back(*candidate);
+            best_score = std::min(best_score, candidate->score);
+          }
         }
       }
     }
   }
+  std::ranges::reverse(candidates);  // Of equals, the smallest tiles start soonest.
   std::ranges::stable_sort(candidates, {}, &Candidate::score);
   // Holding an operand that stays anyway changes nothing.
   const auto essence = [](const Candidate& c) {

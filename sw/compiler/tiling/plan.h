@@ -16,6 +16,7 @@ struct Estimate {
   double commands = 0;
   double bus_cycles = 0;
   double bus_fullness = 0;  // Its cycles as a share of the busiest unit's.
+  double compute_cycles = 0;
 };
 Estimate estimate(const Tiling& tiling);
 

@@ -9,8 +9,10 @@ namespace {
 
 Buffers padded(const Config& config, std::int64_t count, std::int64_t rows, std::int64_t cols,
                std::int64_t element_bytes) {
-  const std::int64_t pitch = round_up(cols, config.lanes) * element_bytes;
-  return {count, pitch, round_up(rows * pitch, config.row_bytes())};
+  // The planner calls this millions of times, and both are powers of two.
+  const auto up = [](std::int64_t size, std::int64_t unit) { return (size + unit - 1) & -unit; };
+  const std::int64_t pitch = up(cols, config.lanes) * element_bytes;
+  return {count, pitch, up(rows * pitch, config.row_bytes())};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""Trains the demo's network, and writes its weights and the held-out digits beside this file.
+"""Trains the demo's network, and writes its weights and the digits beside this file.
 
 Needs scikit-learn; the committed files came from version 1.9.1. README.md credits the data.
 """
@@ -26,6 +26,8 @@ def main() -> None:
     arrays = {
         "images": test_images.astype(np.uint8),
         "labels": test_labels.astype(np.uint8),
+        "training_images": train_images.astype(np.uint8),
+        "training_labels": train_labels.astype(np.uint8),
         # With the scale folded in, the chip takes the pixels as they are.
         "hidden_weights": (network.coefs_[0] / BRIGHTEST_PIXEL).astype(np.float16),
         "hidden_bias": network.intercepts_[0].astype(np.float32),

@@ -48,10 +48,11 @@ std::string dump_folder(const std::string& path) {
 }
 
 void Dump::save_program(const std::string& parent, const std::string& name,
-                        const Executable& executable) {
+                        const Executable& executable, const std::string& passes) {
   if (parent.empty()) return;
   folder_ = make_numbered_folder(dump_folder(parent), name);
-  cli::write_files({{folder_ + "/program.mtpu", encode_executable(executable)}});
+  cli::write_files({{folder_ + "/program.mtpu", encode_executable(executable)},
+                    {folder_ + "/passes.txt", passes}});
 }
 
 void Dump::save_inputs(const Executable& executable, Session& session,

@@ -15,7 +15,7 @@ std::string dump_folder(const std::string& path);
 class Dump {
  public:
   void save_program(const std::string& parent, const std::string& name,
-                    const Executable& executable);
+                    const Executable& executable, const std::string& passes);
   // Replaces those of the call before, so that what is left after a failure reproduces it.
   void save_inputs(const Executable& executable, Session& session,
                    const std::vector<Session::Job>& jobs, std::size_t pod_chips);

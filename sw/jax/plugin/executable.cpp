@@ -13,11 +13,12 @@ namespace {
 
 constexpr std::string_view kMlirFormat = "mlir";
 
-Executable compile_graph(const Translation& source, const cli::Machine& machine) {
+Executable compile_graph(const Translation& source, const cli::Machine& machine,
+                         const compiler::CompileOptions& options) {
   try {
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(source.graph.data());
     return compiler::compile(read_graph({bytes, source.graph.size()}, machine.topology()),
-                             machine.config());
+                             machine.config(), options);
   } catch (...) {
     const PJRT_Error error = current_error();
     throw Failure(error.code, fmt::format("cannot compile {}: {}", source.name, error.message));
@@ -84,8 +85,15 @@ Program::Program(PJRT_Client& client, Translation translation)
       memory_kinds(source.results.size(), kMemoryKind.data()),
       memory_kind_sizes(source.results.size(), kMemoryKind.size()) {
   for (const std::int64_t chip : source.chips) devices.push_back(&client.device(chip));
-  executable = std::make_shared<Executable>(compile_graph(source, client.machine));
-  dump.save_program(client.dump_folder, source.name, *executable);
+  std::string passes;
+  compiler::CompileOptions options;
+  if (!client.dump_folder.empty()) {
+    options.print = [&](std::string_view pass, const std::string& text) {
+      passes += fmt::format("== {}\n{}", pass, text);
+    };
+  }
+  executable = std::make_shared<Executable>(compile_graph(source, client.machine, options));
+  dump.save_program(client.dump_folder, source.name, *executable, passes);
   fingerprint = fmt::format("{:016x}-{}", std::hash<std::string>()(source.graph),
                             fmt::join(source.chips, ","));
   source.graph = {};

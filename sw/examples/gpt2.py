@@ -1,0 +1,217 @@
+"""Continues a text with GPT-2, greedily, with bf16 weights and a KV cache on the chip."""
+
+import argparse
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import common
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+import minitpu
+
+CONTEXT_STEP = 64  # The cache holds a multiple of this many positions.
+MAX_LOGIT_ERROR = 0.05  # As a share of the distance from the lowest logit to the highest.
+HBM_BYTES_PER_CYCLE = 32
+ARRAY_SIDE = 16  # Of `base`. It only serves to foretell the time.
+
+type Weights = Mapping[str, jax.Array]
+# For each layer, keys and values as [head, position, feature].
+type Cache = list[tuple[jax.Array, jax.Array]]
+
+
+def product(subscripts: str, a: jax.Array, b: jax.Array) -> jax.Array:
+    a, b = a.astype(jnp.bfloat16), b.astype(jnp.bfloat16)
+    return jnp.einsum(subscripts, a, b, preferred_element_type=jnp.float32)
+
+
+def dense(weights: Weights, name: str, x: jax.Array) -> jax.Array:
+    return product("ti,io->to", x, weights[f"{name}.weight"]) + weights[f"{name}.bias"]
+
+
+def norm(weights: Weights, name: str, x: jax.Array) -> jax.Array:
+    centred = x - x.mean(-1, keepdims=True)
+    scale = lax.rsqrt((centred * centred).mean(-1, keepdims=True) + 1e-5)
+    return centred * scale * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+
+def gpt2(
+    weights: Weights, cache: Cache, tokens: jax.Array, first: jax.Array, *, all_logits: bool
+) -> tuple[jax.Array, Cache]:
+    """Takes the tokens from position `first` on, and gives the logits of the next."""
+    heads, context, features = cache[0][0].shape
+    positions = first + jnp.arange(len(tokens))
+    visible = jnp.arange(context) <= positions[:, None]
+    x = weights["wte.weight"][tokens].astype(jnp.float32) + weights["wpe.weight"][positions]
+    new_cache = []
+    for layer, (keys, values) in enumerate(cache):
+        name = f"h.{layer}"
+        packed = dense(weights, f"{name}.attn.c_attn", norm(weights, f"{name}.ln_1", x))
+        query, key, value = (
+            packed.astype(jnp.bfloat16).reshape(-1, 3, heads, features).transpose(1, 2, 0, 3)
+        )
+        keys = lax.dynamic_update_slice_in_dim(keys, key, first, 1)
+        values = lax.dynamic_update_slice_in_dim(values, value, first, 1)
+        new_cache.append((keys, values))
+        scores = product("htf,hcf->htc", query, keys) * features**-0.5
+        shares = jax.nn.softmax(jnp.where(visible, scores, -jnp.inf))
+        mixed = product("htc,hcf->thf", shares, values).reshape(x.shape)
+        x += dense(weights, f"{name}.attn.c_proj", mixed)
+        hidden = jax.nn.gelu(dense(weights, f"{name}.mlp.c_fc", norm(weights, f"{name}.ln_2", x)))
+        x += dense(weights, f"{name}.mlp.c_proj", hidden)
+    x = norm(weights, "ln_f", x if all_logits else x[-1:])
+    return product("ti,vi->tv", x, weights["wte.weight"]), new_cache
+
+
+class Reader:
+    """GPT-2 on one device, with the cache of what it has read."""
+
+    def __init__(
+        self, device: Any, weights: Mapping[str, NDArray[Any]], cache: Any, all_logits: bool
+    ) -> None:
+        self.weights, self.cache = jax.device_put((weights, cache), device)
+        self.step = jax.jit(partial(gpt2, all_logits=all_logits), donate_argnums=1)
+        self.position = 0
+
+    def read(self, tokens: list[int]) -> NDArray[np.float32]:
+        logits, self.cache = self.step(
+            self.weights, self.cache, np.int32(tokens), np.int32(self.position)
+        )
+        self.position += len(tokens)
+        return np.asarray(logits)
+
+
+def load_weights(model: str) -> dict[str, NDArray[Any]]:
+    """Matrices become bf16. The files also hold masks, and may hold the embeddings twice."""
+    return {
+        name.removeprefix("transformer."): value.astype(
+            jnp.bfloat16 if value.ndim == 2 else np.float32
+        )
+        for name, value in common.load_weights(model).items()
+        if value.ndim in (1, 2) and name != "lm_head.weight"
+    }
+
+
+def load_tokenizer(model: str) -> Any:
+    path = common.fetch(model, "tokenizer.json")
+    try:
+        return Tokenizer.from_file(str(path)).compile()
+    except Exception as error:  # It raises nothing narrower.
+        raise common.InputError(f"cannot read {path}: {error}") from error
+
+
+def empty_cache(config: Mapping[str, Any], positions: int) -> list[tuple[NDArray[Any], ...]]:
+    if positions > config["n_positions"]:
+        raise common.InputError(
+            f"the prompt and the new tokens take {positions} positions, and the model has {config['n_positions']}"
+        )
+    context = min(-(-positions // CONTEXT_STEP) * CONTEXT_STEP, config["n_positions"])
+    shape = (config["n_head"], context, config["n_embd"] // config["n_head"])
+    return [tuple(np.zeros(shape, jnp.bfloat16) for _ in "kv") for _ in range(config["n_layer"])]
+
+
+def generate(options: argparse.Namespace) -> common.Report:
+    config = common.load_json(options.model)
+    tokenizer = load_tokenizer(options.model)
+    prompt = list(tokenizer.encode(options.prompt).ids)
+    if not prompt or options.tokens < 1:
+        raise common.InputError("it needs a prompt, and --tokens of 1 or more")
+    weights = load_weights(options.model)
+    try:
+        cache = empty_cache(config, len(prompt) + options.tokens - 1)
+        jax.eval_shape(
+            partial(gpt2, all_logits=True), weights, cache, np.int32(prompt), np.int32(0)
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise common.InputError(f"{options.model} is no GPT-2: {error!r}") from error
+
+    # A step reads every weight once, but only single rows of the positions' embeddings.
+    weight_bytes = sum(value.nbytes for name, value in weights.items() if name != "wpe.weight")
+    step_cycles = weight_bytes / HBM_BYTES_PER_CYCLE
+    repeated = weight_bytes - (0 if options.all_logits else weights["wte.weight"].nbytes)
+    cycles = step_cycles * options.tokens + repeated / HBM_BYTES_PER_CYCLE * max(
+        len(prompt) / ARRAY_SIDE - 1, 0
+    )
+
+    chip = Reader(jax.devices()[0], weights, cache, options.all_logits)
+    inputs, logits, runs = [prompt], [], []
+    with common.progress(f"Reading {len(prompt)} tokens and writing {options.tokens}", cycles):
+        for _ in range(options.tokens):
+            logits.append(chip.read(inputs[-1]))
+            runs.append(minitpu.last_run())
+            inputs.append([int(logits[-1][-1].argmax())])
+    cpu = Reader(jax.devices("cpu")[0], weights, cache, options.all_logits)
+    expected = np.concatenate([cpu.read(tokens) for tokens in inputs[:-1]])
+    actual = np.concatenate(logits)
+    error = float((np.abs(actual - expected).max(1) / np.ptp(expected, 1)).max())
+    tokens = [token for (token,) in inputs[1:]]
+    return {
+        "prompt": options.prompt,
+        "text": tokenizer.decode(tokens),
+        "prompt_tokens": len(prompt),
+        "tokens": tokens,
+        "compared_positions": len(actual),
+        "top_token_agreement": float((actual.argmax(1) == expected.argmax(1)).mean()),
+        "logit_error": error,
+        "agrees": error <= MAX_LOGIT_ERROR,
+        **figures(runs, weight_bytes, cache),
+    }
+
+
+def figures(runs: list[dict[str, Any]], weight_bytes: int, cache: Any) -> common.Report:
+    report = {
+        key: sum(run[key] for run in runs) for key in ("cycles", "checked_writes", "mismatches")
+    }
+    report |= {
+        "prefill_cycles": runs[0]["cycles"],
+        "prefill_mxu_utilization": runs[0]["mxu_utilization"],
+    }
+    if len(runs) > 1 and (cycles := runs[-1]["cycles"]):
+        moved = weight_bytes + sum(part.nbytes for part in jax.tree.leaves(cache))
+        report["decode_cycles"] = cycles
+        report["decode_hbm_efficiency"] = moved / (cycles * HBM_BYTES_PER_CYCLE)
+    return report
+
+
+def describe(report: Mapping[str, Any]) -> str:
+    lines = [
+        report["prompt"] + report["text"],
+        "",
+        f"The CPU picks the same token at {report['top_token_agreement']:.1%} of "
+        f"{report['compared_positions']} positions; logits differ by {report['logit_error']:.2%} of their range at most.",
+    ]
+    if report["cycles"]:
+        lines.append(
+            f"Prefill: {report['prefill_cycles']:,} cycles, MXU utilisation {report['prefill_mxu_utilization']:.1%}"
+        )
+    if "decode_cycles" in report:
+        lines.append(
+            f"Decode: {report['decode_cycles']:,} cycles a token, {report['decode_hbm_efficiency']:.1%} of HBM's peak"
+        )
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    parser = common.make_parser(__doc__)
+    parser.add_argument(
+        "--prompt", default="The best way to learn about hardware is", metavar="TEXT"
+    )
+    parser.add_argument(
+        "--tokens", type=int, default=4, metavar="N", help="how many to write (default: 4)"
+    )
+    parser.add_argument(
+        "--all-logits", action="store_true", help="give logits for every token of the prompt"
+    )
+    parser.add_argument(
+        "--model",
+        default="distilbert/distilgpt2",
+        metavar="NAME|FOLDER",
+        help="on huggingface.co, such as openai-community/gpt2, or with config.json, tokenizer.json "
+        "and model.safetensors (default: %(default)s)",
+    )
+    common.run(parser, generate, describe)

@@ -1,0 +1,111 @@
+"""The GPT-2 and training examples, on tiny random weights and few steps."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "sw/examples"
+WORDS = [f"w{n}" for n in range(50)]
+WIDTH = 32
+
+
+def run(example, *options):
+    command = [sys.executable, EXAMPLES / example, "--config", "base", *options]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def report_of(example, *options):
+    result = run(example, "--json", *options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert ": about " in result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def tiny_gpt2(tmp_path, random):
+    shapes = {"wte.weight": (len(WORDS), WIDTH), "wpe.weight": (16, WIDTH)}
+    layers = {
+        "attn.c_attn": (1, 3),
+        "attn.c_proj": (1, 1),
+        "mlp.c_fc": (1, 4),
+        "mlp.c_proj": (4, 1),
+    }
+    for name in ("h.0.ln_1", "h.0.ln_2", "h.1.ln_1", "h.1.ln_2", "ln_f"):
+        shapes |= {f"{name}.weight": (WIDTH,), f"{name}.bias": (WIDTH,)}
+    for layer in range(2):
+        for name, (rows, cols) in layers.items():
+            shapes[f"h.{layer}.{name}.weight"] = (rows * WIDTH, cols * WIDTH)
+            shapes[f"h.{layer}.{name}.bias"] = (cols * WIDTH,)
+    weights = {
+        name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes.items()
+    }
+    save_file(weights, tmp_path / "model.safetensors")
+    config = {"n_layer": 2, "n_head": 2, "n_embd": WIDTH, "n_positions": 16}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    vocabulary = {word: number for number, word in enumerate(WORDS)}
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [],
+        "pre_tokenizer": {"type": "Whitespace"},
+        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": WORDS[0]},
+    }
+    (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return "gpt2.py", "--model", tmp_path
+
+
+def test_gpt2_agrees_with_the_cpu_on_the_rtl(tiny_gpt2):
+    report = report_of(
+        *tiny_gpt2,
+        "--backend",
+        "rtl",
+        "--prompt",
+        "w3 w1 w4 w1 w5",
+        "--tokens",
+        "3",
+        "--all-logits",
+    )
+    assert (report["prompt_tokens"], len(report["tokens"]), report["compared_positions"]) == (
+        5,
+        3,
+        7,
+    )
+    assert report["logit_error"] < 0.02
+    assert 0 < report["decode_hbm_efficiency"] < 1
+    assert 0 < report["prefill_mxu_utilization"] < 1
+    assert report["checked_writes"] > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--prompt", ""], "needs a prompt"), (["--prompt", "w1", "--tokens", "17"], "17 positions")],
+)
+def test_gpt2_names_what_is_wrong_with_its_input(tiny_gpt2, options, message):
+    result = run(*tiny_gpt2, "--backend", "model", *options)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_a_pod_learns_the_digits_and_ends_with_the_same_bits():
+    report = report_of("train_digits.py", "--backend", "model")
+    assert report["chips"] == 4
+    assert report["accuracy"] >= 0.95
+    assert report["same_bits"]
+
+
+def test_each_kind_of_parallelism_agrees_with_one_chip():
+    rows = report_of("parallelism.py", "--backend", "model", "--width", "16", "--steps", "1")[
+        "strategies"
+    ]
+    assert list(rows) == ["one chip", "data", "fully sharded", "tensor", "pipeline"]
+    assert all(row["error"] < 0.03 for row in rows.values())
+
+
+def test_the_scaling_step_runs_on_the_rtl_of_a_pod():
+    report = report_of("parallelism.py", "--backend", "rtl", "--scaling", "--width", "32")
+    assert 0 < report["weak_scaling"] < 1
+    assert report["error"] < 0.03
