@@ -77,8 +77,9 @@ def clang_tidy(path: Path, *options: str) -> Outcome:
 def tidy(path: Path, compile_command: str) -> tuple[str, Outcome]:
     """A file that passed is not checked again until it, its headers or the settings change."""
     inputs = [*sorted(included_files(path)), Path("environment.yml"), Path(".clang-tidy")]
-    digest = hashlib.sha256(b"".join([compile_command.encode(), *map(Path.read_bytes, inputs)]))
-    passed = BUILD / "lint/tidy" / digest.hexdigest()
+    command = compile_command.replace(str(Path.cwd()), "")  # Checkouts may share the tools.
+    digest = hashlib.sha256(b"".join([command.encode(), *map(Path.read_bytes, inputs)]))
+    passed = Path(".tools/tidy") / digest.hexdigest()
     outcome = Outcome(0, "", 0) if passed.exists() else clang_tidy(path, "-p", str(BUILD))
     if outcome.status == 0:
         passed.parent.mkdir(parents=True, exist_ok=True)
