@@ -1,4 +1,4 @@
-"""Runs random programs on the chip and on pods, one for each seed, and names the seeds that fail."""
+"""Runs random programs on a chip and on pods, one for each seed, and names the seeds that fail."""
 
 import argparse
 import shlex

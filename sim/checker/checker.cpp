@@ -137,7 +137,7 @@ std::string Checker::model_ending(Unit unit) {
 std::string Checker::ended(const Ending& ending) {
   const model::Listing& listing = model_.listing();
   const Cause cause = ending.trap.cause;
-  const std::string waiters = listing.describe(ending.waiters);
+  std::string waiters = listing.describe(ending.waiters);
   std::string rtl;
   if (cause != Cause::kNone) {
     rtl = cause == Cause::kDeadlock ? "deadlock:" + waiters : listing.describe(ending.trap);

@@ -10,7 +10,6 @@ import pytest
 ON_THIS_MACHINE = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,sm",
-    "PRTE_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     # CI runs as root.
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
