@@ -111,10 +111,12 @@ jax-tools: configure
 jax: jax-tools ## Builds the JAX plugin, and makes .tools/bin/python a Python with both [JAX=version]
 	$(NINJA) minitpu_pjrt
 
-test-jax: test-variables jax ## Runs the JAX tests [TEST=words] [CONFIG=] [SEED=] [JAX=version]
+# The linters run too, unless it is for some tests or for another version.
+test-jax: test-variables jax ## Runs lint-jax and the JAX tests [TEST=words] [CONFIG=] [SEED=] [JAX=version]
 	$(NINJA) minitpu print_package board_sim
+	status=0; [[ -n "$${TEST-}" || $(JAX) != $(NEWEST_JAX) ]] || $(MAKE) lint-jax || status=1; \
 	python -m tools.run_tests --jobs $(JOBS) --test="$${TEST-}" --python $(JAX_PYTHON) \
-	  $(wildcard verif/jax/*_test.py)
+	  $(wildcard verif/jax/*_test.py); exit $$status
 
 lint-jax: jax-tools ## Runs the linters on the code that needs JAX [ONLY=paths]
 	$(NINJA) generate
