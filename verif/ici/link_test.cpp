@@ -62,6 +62,16 @@ TEST_CASE("a faulty link loses, doubles and reorders nothing") {
   CHECK((network.dead(0) | network.dead(1)) == 0);
 }
 
+TEST_CASE("a faulty link works behind a PHY that moves a word every 8 cycles") {
+  NetworkOptions options{.pause = 7};
+  options.links.latency = 1;
+  options.links.bit_error_rate = 1e-4;
+  Network network(options);
+  network.send_all_to_all(150);
+  REQUIRE(network.drain());
+  CHECK(network.replays() > 0);
+}
+
 TEST_CASE("a lost last packet is sent again, though nothing follows it") {
   NetworkOptions options;
   options.links.outages = {{0, 0, kBringUpCycles, 200}};

@@ -28,6 +28,7 @@ Network::Network(const NetworkOptions& options)
     rtl.port("timeout_i").set(options.timeout);
     routers_.push_back({rtl});
   }
+  torus_.set_pause(options.pause);
 }
 
 void Network::send(unsigned chip, Route route, unsigned words) {

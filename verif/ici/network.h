@@ -18,6 +18,7 @@ struct NetworkOptions {
   unsigned timeout = 16384;
   unsigned eject_percent = 100;
   bool has_dateline = true;
+  unsigned pause = 0;
 };
 
 class Network {

@@ -26,12 +26,21 @@ Torus::Torus(const sim::DesignSpec& design, Topology topology, const sim::LinkOp
 void Torus::run_window(const Step& drive, const Step& sample) {
   for (unsigned chip = 0; chip < nodes_.size(); ++chip) {
     Node& node = *nodes_[chip];
-    for (unsigned left = node.links->begin_window(); left != 0; --left) {
+    const sim::Signal rx_clocks = node.rtl.port("ici_rx_clk_i");
+    const sim::Signal rx_valid = node.rtl.port("ici_rx_valid_i");
+    for (unsigned left = node.links->begin_window() + pause_; left != 0; --left) {
+      const bool paused = !node.links->in_window();
+      rx_valid.set(paused ? 0 : ~0U);
       drive(chip);
       node.links->drive();
+      if (paused) {
+        random_.fill(node.rtl.port("ici_rx_data_i").bytes());
+        rx_clocks.set(random_.next());
+      }
       node.rtl.settle();
       node.links->sample();
       sample(chip);
+      rx_clocks.set(0);
       node.rtl.clock();
     }
   }

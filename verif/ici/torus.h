@@ -17,6 +17,9 @@ class Torus {
   sim::Simulation& rtl(unsigned chip) { return nodes_[chip]->rtl; }
   [[nodiscard]] std::uint64_t cycle() const { return cycle_; }
 
+  // Idle cycles between windows, as with a narrow PHY. The receiving pins then carry noise.
+  void set_pause(unsigned cycles) { pause_ = cycles; }
+
   // In each cycle of a chip, `drive` sets its other inputs, and `sample` reads its outputs.
   using Step = std::function<void(unsigned chip)>;
   void run_window(const Step& drive, const Step& sample);
@@ -29,7 +32,8 @@ class Torus {
   };
 
   std::vector<std::unique_ptr<Node>> nodes_;
-  unsigned latency_;
+  Random random_{test_seed()};
+  unsigned latency_, pause_ = 0;
   std::uint64_t cycle_ = 0;
 };
 
