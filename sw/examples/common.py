@@ -20,8 +20,8 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 
 type Report = dict[str, Any]
 
-# Of `base` on one core of the host, as in docs/benchmarks.md.
-CYCLES_PER_SECOND = {"rtl": 150e3, "model": 9e6}
+# Roughly, for `base` on one core of the host.
+CYCLES_PER_SECOND = {"rtl": 85e3, "model": 9e6}
 
 
 class InputError(Exception):
