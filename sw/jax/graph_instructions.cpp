@@ -4,6 +4,7 @@
 
 #include "compiler/collectives.h"
 #include "compiler/composites/arithmetic.h"
+#include "compiler/composites/barrier.h"
 #include "compiler/composites/reduce.h"
 
 namespace minitpu::jax {
@@ -20,32 +21,36 @@ const ByName<Type> kTypes{{"f32", Type::kF32},  {"bf16", Type::kBf16}, {"i32", T
                           {"bool", Type::kBool}};
 
 const ByName<Value (*)(Value)> kUnary{{"negate", operator- },
-                                       {"not", operator~},
-                                        {"abs", abs},
-                                        {"sign", sign},
-                                        {"floor", floor},
-                                        {"ceil", ceil},
-                                        {"round", round},
-                                        {"round_away", round_away},
-                                        {"exp", exp},
-                                        {"exp2", exp2},
-                                        {"expm1", expm1},
-                                        {"log2", log2},
-                                        {"log", log},
-                                        {"log1p", log1p},
-                                        {"logistic", logistic},
-                                        {"reciprocal", reciprocal},
-                                        {"sqrt", sqrt},
-                                        {"rsqrt", rsqrt},
-                                        {"cbrt", cbrt},
-                                        {"tanh", tanh},
-                                        {"sin", sin},
-                                        {"cos", cos},
-                                        {"tan", tan},
-                                        {"is_finite", is_finite},
-                                        {"count_ones", count_ones},
-                                        {"count_leading_zeros", count_leading_zeros},
-                                        {"total_order_key", total_order_key}};
+                                       {
+                                           "not",
+                                           operator~},
+                                           {"abs", abs},
+                                           {"sign", sign},
+                                           {"floor", floor},
+                                           {"ceil", ceil},
+                                           {"round", round},
+                                           {"round_away", round_away},
+                                           {"exp", exp},
+                                           {"exp2", exp2},
+                                           {"expm1", expm1},
+                                           {"log2", log2},
+                                           {"log", log},
+                                           {"log1p", log1p},
+                                           {"logistic", logistic},
+                                           {"reciprocal", reciprocal},
+                                           {"sqrt", sqrt},
+                                           {"rsqrt", rsqrt},
+                                           {"cbrt", cbrt},
+                                           {"tanh", tanh},
+                                           {"sin", sin},
+                                           {"cos", cos},
+                                           {"tan", tan},
+                                           {"is_finite", is_finite},
+                                           {"count_ones", count_ones},
+                                           {"count_leading_zeros", count_leading_zeros},
+                                           {"total_order_key", total_order_key},
+                                           {"optimization_barrier", optimization_barrier},
+};
 
 const ByName<Value (*)(Operand, Operand)> kOperators{{"add", operator+ },
                                                       {"subtract", operator- },

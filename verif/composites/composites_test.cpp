@@ -7,9 +7,11 @@
 
 #include "compiler/compile.h"
 #include "compiler/composites/arithmetic.h"
+#include "compiler/composites/barrier.h"
 #include "compiler/composites/reduce.h"
 #include "compiler/composites/sort.h"
 #include "compiler/elements.h"
+#include "compiler/passes/passes.h"
 #include "runtime/model_device.h"
 #include "runtime/run.h"
 #include "verif/common/bench.h"
@@ -136,6 +138,25 @@ TEST_CASE("the graph of a sort does not grow with its length", "[composites]") {
         .size();
   };
   CHECK(nodes(1000000) == nodes(10));
+}
+
+TEST_CASE("what is computed from a barrier is not merged with the first time", "[composites]") {
+  const Function twice = [](const Values& in) {
+    const Value x = in[0] + 1;
+    return Values{exp(x), exp(optimization_barrier(x)), x};
+  };
+  const TensorType type{Type::kF32, {2}};
+  CHECK(std::ranges::count(simplify(graph_of(type, 1, twice)).nodes(), Op::kExp, &Node::op) == 2);
+  CHECK(on_chip(type, {{-1, -1}}, twice) == std::vector<Numbers>{{1, 1}, {1, 1}, {0, 0}});
+}
+
+TEST_CASE("integer identities leave nothing to compute", "[composites]") {
+  const Graph graph = simplify(graph_of({Type::kU32, {3}}, 1, [](const Values& in) {
+    const Value x = in[0];
+    const Value zero = (x >> 32) + multiply_high(x, 1) + (x & 0) + x * 0;
+    return Values{select(equal(zero, 0), (((x * 1) << zero) | zero) - zero, x + 1)};
+  }));
+  CHECK(graph.size() == 1);
 }
 
 TEST_CASE("composites name what is wrong with their operands", "[composites]") {

@@ -13,7 +13,7 @@ from jax.extend import backend
 X = np.eye(3, dtype=np.float32)
 
 REFUSED = {
-    "stablehlo.cholesky": lambda x: jnp.linalg.cholesky(2 * x),
+    "stablehlo.rng": lambda x: lax.rng_uniform(x[0, 0], x[0, 1], (3,)),
     "the type complex<f32>": lambda x: jnp.fft.fft(x).real,
     "the type f64": lambda x: x.astype("float64").sum().astype("float32"),
     "the type f8E4M3FN": lambda x: x.astype(jnp.float8_e4m3fn).astype("float32"),

@@ -38,16 +38,15 @@ def _make_client() -> Any:
     from jax._src.interpreters import mlir
     from jaxlib import xla_client
 
+    from . import _lowerings
+
     if not xla_client.pjrt_plugin_loaded(PLATFORM):
         _library.load().minitpu_set_translator(_TRANSLATOR)
         xla_client.load_pjrt_plugin_dynamically(PLATFORM, str(_library.path()))
         xla_client.initialize_pjrt_plugin(PLATFORM)
         mlir._platforms_with_donation.append(PLATFORM)
         compiler.register_xla_runtime_error_handler(_as_keyboard_interrupt)
-        if hasattr(jax.lax, "fmuladd_p"):
-            # It may round twice, as on a TPU. Left alone it becomes `fma`, which is slow here.
-            unfused = mlir.lower_fun(lambda a, b, c: a * b + c, multiple_results=False)
-            mlir.register_lowering(jax.lax.fmuladd_p, unfused, PLATFORM)
+        _lowerings.register(PLATFORM)
     return xla_client.make_c_api_client(PLATFORM)
 
 

@@ -3,7 +3,7 @@
 from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import stablehlo
 
-from .graph import UnsupportedError
+from .graph import Node, UnsupportedError
 from .tensor import Tensor, flatten, unflatten
 from .walk import Operation, Rule
 
@@ -93,6 +93,14 @@ def _unchanged(op: Operation) -> list[Tensor]:
     return op.operands
 
 
+def _barrier(op: Operation) -> list[Tensor]:
+    def behind_it(node: Node) -> Node:
+        # A scalar is not worth computing again, and may lie in the function of a reduction.
+        return node.apply("optimization_barrier") if node.shape and node.known is None else node
+
+    return [x.map(behind_it) for x in op.operands]
+
+
 def _custom_call(op: Operation) -> list[Tensor]:
     target = ir.StringAttr(op["call_target_name"]).value
     if target in _ANNOTATIONS:
@@ -124,7 +132,7 @@ RULES: dict[str, Rule] = {
     "func.call": lambda op: op.walk.block(_function(op, op["callee"]), op.operands),
     "stablehlo.composite": _composite,
     "stablehlo.custom_call": _custom_call,
-    "stablehlo.optimization_barrier": _unchanged,
+    "stablehlo.optimization_barrier": _barrier,
     "chlo.*": _chlo,
     "chlo.top_k": _top_k,
     "mhlo.topk": _top_k,
