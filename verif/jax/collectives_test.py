@@ -85,7 +85,8 @@ def test_groups_that_are_given_as_mesh_axes(mesh, axes, wanted):
           %y = "stablehlo.all_gather"(%x) {{
             all_gather_dim = 0, use_global_device_ids,
             channel_handle = #stablehlo.channel_handle<handle = 1, type = 0>,
-            replica_groups = #stablehlo.replica_group_mesh_axes<mesh = {mesh}, axes = [{references}]>
+            replica_groups =
+              #stablehlo.replica_group_mesh_axes<mesh = {mesh}, axes = [{references}]>
           }} : (tensor<1xf32>) -> tensor<{len(wanted[0])}xf32>
           return %y : tensor<{len(wanted[0])}xf32>
         }}"""

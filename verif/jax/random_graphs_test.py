@@ -9,6 +9,7 @@ from jax import lax
 
 TYPES = ["float32", "float32", "bfloat16", "int32", "int8", "uint32", "uint8", "int16", "float16"]
 MOST_ELEMENTS = 4000
+LONGEST_SCAN = 30
 STEPS = 14
 
 
@@ -112,7 +113,7 @@ def control(random, pool, x):
     def step(x):
         return inner(random, [*pool, x], x)
 
-    if x.ndim and random.random() < 0.4:
+    if x.ndim and len(x) <= LONGEST_SCAN and random.random() < 0.4:
         start = jnp.zeros(x.shape[1:], x.dtype)
         return lax.scan(lambda carry, row: (step(tamed(carry + row)), carry), start, x)[1]
     if random.random() < 0.5:

@@ -77,7 +77,7 @@ def _householder_product(a: Array, taus: Array) -> Array:
         j, tau = reflector
         return _reflected(q, a[:, j], j, tau), None
 
-    identity = jnp.eye(*a.shape, dtype=a.dtype)
+    identity = jnp.eye(len(a), a.shape[1], dtype=a.dtype)
     return lax.scan(step, identity, (jnp.arange(len(taus)), taus), reverse=True)[0]
 
 

@@ -9,7 +9,7 @@ from . import wide
 from .conversions import as_wide, bitcast, constant, convert, from_wide, narrowed
 from .fused import multiply_add
 from .graph import Node, UnsupportedError
-from .syntax import elements
+from .syntax import elements, is_total_order
 from .tensor import BOOL, F32, I32, U32, Tensor
 from .walk import Operation, Rule
 
@@ -80,7 +80,7 @@ def _compare(op: Operation) -> list[Tensor]:
     if a.element.is_wide:
         return [Tensor(BOOL, [wide.COMPARISONS[name](as_wide(a), as_wide(b))])]
     x, y = a.node, b.node
-    if a.element.is_float and op.has("compare_type") and "TOTALORDER" in str(op["compare_type"]):
+    if a.element.is_float and is_total_order(op.mlir):
         x, y = (op.graph.elementwise("total_order_key", "i32", [node], {}) for node in (x, y))
     return [Tensor(BOOL, [x.apply(name, y)])]
 

@@ -1,4 +1,4 @@
-"""A multiply-add that rounds once. The chip's own rounds twice, so this works in 64-bit integers."""
+"""A multiply-add that rounds once. The chip's own rounds twice, so this uses 64-bit integers."""
 
 import math
 

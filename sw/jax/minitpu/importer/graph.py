@@ -241,7 +241,8 @@ class Graph:
     ) -> Region:
         """An `elementwise` region is written for scalars, and replayed on tensors of any shape."""
         outer = self._body, self._is_elementwise, self.origin
-        self._body = body = []
+        body: list[dict[str, object]] = []
+        self._body = body
         self._is_elementwise |= elementwise
         results = [node.id for node in build()]
         self._body, self._is_elementwise, self.origin = outer

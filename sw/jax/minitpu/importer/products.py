@@ -64,7 +64,9 @@ def _dot(op: Operation) -> list[Tensor]:
 
 def _convolution(op: Operation) -> list[Tensor]:
     n = stablehlo.ConvDimensionNumbers(op["dimension_numbers"])
-    is_reversed = ir.DenseBoolArrayAttr(op["window_reversal"]) if op.has("window_reversal") else []
+    is_reversed: list[bool] = []
+    if op.has("window_reversal"):
+        is_reversed += ir.DenseBoolArrayAttr(op["window_reversal"])
     return _product(
         op,
         "convolution",
@@ -76,7 +78,7 @@ def _convolution(op: Operation) -> list[Tensor]:
         ],
         output=[n.output_batch_dimension, n.output_feature_dimension, n.output_spatial_dimensions],
         slides=slides(op, len(op.shape) - 2, ("lhs_dilation", "rhs_dilation")),
-        reversed=list(is_reversed),
+        reversed=is_reversed,
         feature_groups=op.integer("feature_group_count"),
         batch_groups=op.integer("batch_group_count"),
     )

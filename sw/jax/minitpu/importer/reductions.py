@@ -6,9 +6,9 @@ from jaxlib.mlir.dialects import stablehlo
 from .conversions import convert, narrowed
 from .elementwise import apply
 from .products import slides
-from .syntax import tensor_type
+from .syntax import is_total_order, tensor_type
 from .tensor import BOOL, I32, Tensor, flatten
-from .walk import Operation, Rule
+from .walk import Operation, Rule, Value
 
 _COMBINERS = ("add", "multiply", "minimum", "maximum", "and", "or", "xor")
 _COMMUTATIVE = (*_COMBINERS, "EQ", "NE")
@@ -26,10 +26,10 @@ def _formulas(block: ir.Block) -> list[str]:
     *body, terminator = (view.operation for view in block.operations)
     if len(body) > _LONGEST_KNOWN_FUNCTION:
         return []
-    terms = {argument: str(i) for i, argument in enumerate(block.arguments)}
+    terms: dict[Value, str] = {argument: str(i) for i, argument in enumerate(block.arguments)}
     for op in body:
         name = op.name.removeprefix("stablehlo.")
-        if name == "compare" and "TOTALORDER" not in str(op):
+        if name == "compare" and not is_total_order(op):
             name = stablehlo.ComparisonDirectionAttr(op.attributes["comparison_direction"]).value
         term = _term(name, *(terms.get(value, "?") for value in op.operands))
         terms.update(dict.fromkeys(op.results, term))

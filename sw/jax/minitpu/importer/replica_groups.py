@@ -30,7 +30,7 @@ def _along_mesh_axes(op: Operation) -> list[list[int]]:
     places = np.arange(np.prod(list(sizes.values()), dtype=int))
     coordinates = dict(zip(sizes, np.unravel_index(places, list(sizes.values())), strict=True))
     ranks, members = np.zeros_like(places), 1
-    for axis in map(stablehlo.AxisRefAttr, attribute.axes):
+    for axis in map(stablehlo.AxisRefAttr, ir.ArrayAttr(attribute.axes)):
         # A sub-axis is one digit of the axis's coordinate.
         size, step = sizes[axis.name], 1
         if axis.sub_axis_info is not None:

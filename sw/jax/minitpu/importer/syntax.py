@@ -51,6 +51,11 @@ def elements(attribute: ir.Attribute) -> np.ndarray:
     return array.reshape(shape)
 
 
+def is_total_order(compare: ir.Operation) -> bool:
+    attributes = compare.attributes
+    return "compare_type" in attributes and "TOTALORDER" in str(attributes["compare_type"])
+
+
 def source_line(location: ir.Location) -> str | None:
     """The innermost frame outside installed packages, or else the innermost, as `file:line`."""
     frames: list[tuple[str, str]] = _FRAME.findall(str(location))

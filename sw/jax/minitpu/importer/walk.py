@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from jaxlib.mlir import ir
@@ -12,6 +13,7 @@ from .graph import Graph, Node, Region, UnsupportedError
 from .syntax import elements, source_line, tensor_type
 from .tensor import Element, Tensor, TensorType, flatten, unflatten
 
+type Value = ir.Value[Any]
 # A rule may leave a result, or a part of one, as a scalar. The walk broadcasts it.
 type Rule = Callable[[Operation], Sequence[Tensor]]
 
@@ -59,7 +61,8 @@ class Operation:
         return [[int(x) for x in row] for row in np.broadcast_to(elements(self[name]), shape)]
 
     def block(self, index: int = 0) -> ir.Block:
-        return self.mlir.regions[index].blocks[0]
+        block: ir.Block = self.mlir.regions[index].blocks[0]
+        return block
 
     def emit(self, op: str, operands: Sequence[Node], **attributes: object) -> list[Tensor]:
         """One instruction that gives all the parts of all the results."""
@@ -84,7 +87,7 @@ class Walk:
             if "sym_name" in op.attributes
         }
         # A function is walked once for each call, which overwrites the values of the last.
-        self._values: dict[ir.Value, Tensor] = {}
+        self._values: dict[Value, Tensor] = {}
         self._types: dict[ir.Type, TensorType] = {}
         self._lines: dict[ir.Attribute, str | None] = {}
         self._line: str | None = None  # JAX's own functions have none, and take their caller's.
@@ -92,15 +95,16 @@ class Walk:
     def function(self, name: str) -> ir.Block:
         if name not in self.symbols or len(self.symbols[name].regions[0].blocks) != 1:
             raise UnsupportedError(f"a module without a plain body for the function {name}")
-        return self.symbols[name].regions[0].blocks[0]
+        body: ir.Block = self.symbols[name].regions[0].blocks[0]
+        return body
 
-    def type_of(self, value: ir.Value) -> TensorType:
+    def type_of(self, value: Value) -> TensorType:
         mlir_type = value.type
         if mlir_type not in self._types:
             self._types[mlir_type] = tensor_type(mlir_type)
         return self._types[mlir_type]
 
-    def fresh_arguments(self, values: Sequence[ir.Value]) -> list[Tensor]:
+    def fresh_arguments(self, values: Sequence[Value]) -> list[Tensor]:
         return [
             Tensor(element, [self.graph.argument(carrier, shape) for carrier in element.carriers])
             for element, shape in map(self.type_of, values)
