@@ -46,6 +46,8 @@ def uninstantiated(paths: list[Path]) -> list[Path]:
 
 
 def verilator_checks(tops: list[Path], packages: list[Path]) -> Iterator[Check]:
+    if not tops:
+        return  # `make lint-jax` does not build print_package.
     folders = sorted({path.parent for path in sources(".sv")})
     for preset in sorted(Path("presets").glob("*.toml")):
         package = BUILD / "lint" / preset.stem / "config_pkg.sv"
