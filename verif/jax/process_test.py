@@ -108,8 +108,9 @@ def test_a_dump_repeats_the_run_on_the_command_line(machine, tmp_path, random):
     ours = minitpu.last_run()
     assert (ours.keys(), ours["counters"].keys()) == (report.keys(), report["counters"].keys())
     assert ours["checked_writes"] == report["checked_writes"] > 0
-    # The tensors lie elsewhere in memory, and refresh comes at other times.
-    assert ours["cycles"] == pytest.approx(report["cycles"], rel=0.2)
+    # The cycles differ, with the rows that memory has open and with the time of refresh.
+    for each in (ours, report):
+        assert each["mxu_utilization"] * each["cycles"] == pytest.approx(9**3 / 16**2)
 
 
 @pytest.mark.machine(backend="rtl", config="base")
