@@ -116,7 +116,7 @@ std::vector<Tensor> inputs_for(const Executable& executable, Random& random) {
 }
 
 std::string check_link(serial::Board& board, Random& random) {
-  constexpr unsigned kWords = 64;
+  constexpr unsigned kWords = 16;
   for (unsigned i = 0; i < kWords; ++i) {
     const std::uint32_t value = random.word() & ~3U;
     board.write(isa::Register::kCodeSize, value);

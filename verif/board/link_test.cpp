@@ -92,9 +92,9 @@ TEST_CASE("Bytes arrive whole through a line that damages one in a hundred") {
 TEST_CASE("The link falls back to the slow rate, and the board follows it both ways") {
   Desk desk;
   desk.board.calibrate();
-  unsigned losses = 4;
+  int losses = 4;
   desk.wire->on_request = [&](Bytes& request) {
-    if (losses != 0 && losses-- != 0) request.clear();
+    if (--losses >= 0) request.clear();
   };
   desk.check_round_trip(8);
   CHECK(desk.board.link().baud() == serial::kSlowBaud);
@@ -114,9 +114,9 @@ TEST_CASE("A start command whose response is lost starts one run") {
       store.write dst=1024, bytes=4
       halt)");
   desk.board.link().write(Space::kMemory, 1024, Words{0});
-  unsigned losses = 2;
+  int losses = 2;
   desk.wire->on_response = [&](Bytes& response) {
-    if (losses != 0 && losses-- != 0) response.clear();
+    if (--losses >= 0) response.clear();
   };
   desk.board.write(Register::kControl, 1);
   CHECK(desk.board.link().retries() == 2);
