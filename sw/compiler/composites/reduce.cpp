@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/composites/operands.h"
 #include "compiler/shapes.h"
@@ -109,8 +110,8 @@ Values reduce(const Values& inputs, const Values& initial, const Axes& axes,
   Values values = inputs;
   for (Value& x : values) x = reshape(x, merged.shape);
   // From the last axis to the first, which keeps the elements in order.
-  for (auto axis = merged.reduced.rbegin(); axis != merged.reduced.rend(); ++axis) {
-    values = combined_in_tree(values, *axis, combine, commutes);
+  for (const std::int64_t axis : std::views::reverse(merged.reduced)) {
+    values = combined_in_tree(values, axis, combine, commutes);
   }
   for (Value& x : values) x = reshape(x, merged.result);
   return combine(first, values);

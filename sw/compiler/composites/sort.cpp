@@ -4,6 +4,7 @@
 #include "compiler/composites/sort.h"
 
 #include <bit>
+#include <span>
 
 #include "compiler/composites/arithmetic.h"
 #include "compiler/composites/operands.h"
@@ -75,9 +76,9 @@ Values sort_in_any_order_of_equals(const Values& inputs, std::int64_t axis,
     const Value behind = index(margin) - distance * index(stride);
     Values own;
     Values later;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      own.push_back(without_margins(now[i]));
-      later.push_back(dynamic_slice(now[i], {ahead}, {total}));
+    for (const Value padded : std::span(now).first(inputs.size())) {
+      own.push_back(without_margins(padded));
+      later.push_back(dynamic_slice(padded, {ahead}, {total}));
     }
     const Value has_partner =
         equal(position & table_entry(network.mask, step), table_entry(network.match, step)) &
