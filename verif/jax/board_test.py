@@ -6,6 +6,7 @@ import minitpu
 import numpy as np
 import pytest
 from against_cpu import run_on
+
 from verif.board.conftest import boards  # noqa: F401
 
 

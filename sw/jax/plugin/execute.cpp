@@ -48,8 +48,8 @@ class Execution {
       release_donated();
       if (!watch.was_interrupted()) throw;
       // The call itself succeeds, so that Python raises KeyboardInterrupt and nothing else.
-      const PJRT_Error error{PJRT_Error_Code_CANCELLED,
-                             fmt::format("Ctrl-C stopped {}", program_.source.name)};
+      PJRT_Error error{PJRT_Error_Code_CANCELLED,
+                       fmt::format("Ctrl-C stopped {}", program_.source.name)};
       give_results(error, [&](std::size_t, std::size_t) { return error; });
     }
   }
