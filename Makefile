@@ -104,7 +104,7 @@ NEWEST_JAX := 0.12.1
 JAX := $(NEWEST_JAX)
 JAX_PYTHON := $(TOOLS)/jax-$(JAX)/python
 
-.PHONY: jax jax-tools test-jax lint-jax
+.PHONY: jax jax-tools test-jax models lint-jax
 jax-tools: configure
 	python -m tools.install_jax $(TOOLS) '$(JAX)' $(if $(filter $(NEWEST_JAX),$(JAX)),--default)
 
@@ -117,6 +117,16 @@ test-jax: test-variables jax ## Runs lint-jax and the JAX tests [TEST=words] [CO
 	status=0; [[ -n "$${TEST-}" || $(JAX) != $(NEWEST_JAX) ]] || $(MAKE) lint-jax || status=1; \
 	python -m tools.run_tests --jobs $(JOBS) --test="$${TEST-}" --python $(JAX_PYTHON) \
 	  $(wildcard verif/jax/*_test.py); exit $$status
+
+EXAMPLE := $(JAX_PYTHON) sw/examples
+models: jax ## Runs the real models on the RTL, for 15 minutes: IMAGE=photograph
+	$(if $(IMAGE),,$(error make models needs IMAGE=, a photograph for ResNet to classify))
+	$(EXAMPLE)/resnet.py "$$IMAGE"
+	$(EXAMPLE)/gpt2.py --tokens 1 --all-logits --prompt "$$(< sw/examples/gettysburg.txt)"
+	$(EXAMPLE)/gpt2.py --tokens 2
+	$(EXAMPLE)/train_digits.py
+	$(EXAMPLE)/parallelism.py
+	$(EXAMPLE)/parallelism.py --scaling
 
 lint-jax: jax-tools ## Runs the linters on the code that needs JAX [ONLY=paths]
 	$(NINJA) generate

@@ -39,6 +39,12 @@ class Routine {
     return std::nullopt;
   }
 
+  // If it takes one tensor and treats all its elements alike, as an all-reduce does: the same for
+  // `x`, which holds them in another order.
+  [[nodiscard]] virtual std::optional<Value> on_rearranged(Value /*x*/) const {
+    return std::nullopt;
+  }
+
   // How an operand has to lie. The compiler copies one that does not.
   enum class Layout : std::uint8_t { kAny, kDenseRows, kDense };
   [[nodiscard]] virtual Layout layout(std::size_t /*operand*/) const { return Layout::kDense; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/bench_pod.h"
 #include "compiler/control.h"
 #include "compiler/elements.h"
 #include "compiler/evaluate.h"
@@ -11,6 +12,7 @@
 #include "isa/disassembler.h"
 #include "isa/executable_file.h"
 #include "runtime/model_device.h"
+#include "sim/pod/rtl_pod.h"
 #include "verif/compiler/support.h"
 
 namespace minitpu::verif {
@@ -179,6 +181,22 @@ TEST_CASE("random collectives run on the largest pod") {
     check_random_program(*pod, seed, 3000);
 }
 
+TEST_CASE("random collectives run on the RTL, over faulty links") {
+  sim::RtlPod pod(preset("base"), Topology::parse(GENERATE("2x2", "1x3")),
+                  {.seed = test_seed(), .threads = 1, .links = {.bit_error_rate = 1e-4}});
+  for (std::uint32_t seed = test_seed(); seed < test_seed() + 5; ++seed)
+    check_random_program(pod, seed, 3000);
+}
+
+TEST_CASE("the collective all-reduce on 4x4 reaches three quarters of the links' rate") {
+  cli::MachineOptions options;
+  options.config = "base";
+  options.threads = 1;
+  const cli::BenchResult result = cli::run_pod_benchmark("all-reduce", options).value();
+  CHECK(result.bound_cycles == 30720);
+  CHECK(result.cycles <= 40960);
+}
+
 TEST_CASE("after an all-reduce of any floats every chip holds the same bits") {
   const Topology topology(3, 2);
   const Groups groups =
@@ -231,6 +249,21 @@ kernel %4 dot
 finish %1 all_reduce along [0, 1]
 kernel %3 subtract
 )");
+}
+
+TEST_CASE("the transpose of a reduced product moves into the product") {
+  const Topology topology(2, 1);
+  Graph graph;
+  const Value product = dot(input(graph, {5, 3}), input(graph, {3, 7}));
+  Graph meaning = graph;
+  graph.output("y", transpose(all_reduce(product, Reduction::kSum, Groups::whole(topology))));
+  meaning.output("y", transpose(Value{&meaning, product.id} * 2));
+  CHECK(printed(graph, small_torus(), "order").ends_with("all_reduce along [0]\n"));
+  Random random(test_seed());
+  const std::vector<Tensor> inputs = random_inputs(random, graph, topology)[0];
+  const std::vector<RunResult> results = run(*make_model_pod(small_torus(), topology),
+                                             compile(graph, small_torus()), {inputs, inputs});
+  CHECK(relative_error(results[1].outputs[0], evaluate(meaning, inputs)[0]) == 0);
 }
 
 TEST_CASE("wrong groups, axes and types of a collective are refused") {

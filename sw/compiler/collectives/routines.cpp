@@ -41,6 +41,11 @@ class RingRoutine : public PodRoutine {
     return ring_tiles(config, work_, vmem_bytes).value_or(INT64_MAX) <= kMaxOverlappedTiles;
   }
 
+  [[nodiscard]] std::optional<Value> on_rearranged(Value x) const override {
+    if (!work_.op || !work_.gathers) return std::nullopt;
+    return call_rings(x, work_, x.shape());
+  }
+
   void lower(Program& program, const Arrays& operands, const Arrays& results) const override {
     program.use_pod(work_.topology);
     lower_rings(program, work_, operands[0].first, results[0].first);

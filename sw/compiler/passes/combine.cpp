@@ -1,6 +1,7 @@
 #include <map>
 
 #include "compiler/passes/passes.h"
+#include "compiler/routine.h"
 
 namespace minitpu::compiler {
 namespace {
@@ -20,21 +21,35 @@ std::vector<int> count_uses(const Graph& graph) {
   return uses;
 }
 
-// (a × b)ᵀ = bᵀ × aᵀ, whose result needs no turning. Gradients of weights come this way.
+// (a × b)ᵀ = bᵀ × aᵀ, whose result needs no turning. Gradients of weights come this way, on a pod
+// with an all-reduce before the transpose.
 Graph turn_products(const Graph& graph) {
   const std::vector<int> uses = count_uses(graph);
-  std::vector<bool> is_lone_dot;  // By the node's number in the result.
+  std::vector<bool> has_one_use;  // By the node's number in the result.
+  const auto is_lone = [&](Value x, Op op) {
+    return x.id < std::ssize(has_one_use) && has_one_use[x.id] && (*x.graph)[x.id].op == op;
+  };
+  const auto turned = [&](Value x) -> std::optional<Value> {
+    if (!is_lone(x, Op::kDot) || x.shape().size() != 2) return std::nullopt;
+    const std::vector<NodeId> factors = (*x.graph)[x.id].operands;
+    return dot({x.graph, factors[1]}, {x.graph, factors[0]}, {true, true, x.element()});
+  };
   NodeId id = 0;
   return rewrite(graph, [&](Graph& out, Node node) {
     while (graph[id].op == Op::kParameter) ++id;
-    const bool is_lone = uses[id++] == 1 && node.op == Op::kDot;
-    if (node.op == Op::kTranspose && node.axes == Axes{1, 0} &&
-        node.operands[0] < std::ssize(is_lone_dot) && is_lone_dot[node.operands[0]]) {
-      const std::vector<NodeId> factors = out[node.operands[0]].operands;
-      return dot({&out, factors[1]}, {&out, factors[0]}, {true, true, node.type.element});
+    const int own_uses = uses[id++];
+    if (node.op == Op::kTranspose && node.axes == Axes{1, 0}) {
+      const Value x{&out, node.operands[0]};
+      std::optional<Value> result = turned(x);
+      if (is_lone(x, Op::kResult)) {
+        const Node caller = out[out[x.id].operands[0]];
+        if (caller.operands.size() == 1) result = turned({&out, caller.operands[0]});
+        if (result) result = caller.routine->on_rearranged(*result);
+      }
+      if (result) return *result;
     }
-    is_lone_dot.resize(out.size());
-    is_lone_dot.push_back(is_lone);
+    has_one_use.resize(out.size());
+    has_one_use.push_back(own_uses == 1);
     return out.add(std::move(node));
   });
 }
