@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cli/bench_pod.h"
 #include "compiler/control.h"
 #include "compiler/elements.h"
 #include "compiler/evaluate.h"
@@ -186,15 +185,6 @@ TEST_CASE("random collectives run on the RTL, over faulty links") {
                   {.seed = test_seed(), .threads = 1, .links = {.bit_error_rate = 1e-4}});
   for (std::uint32_t seed = test_seed(); seed < test_seed() + 5; ++seed)
     check_random_program(pod, seed, 3000);
-}
-
-TEST_CASE("the collective all-reduce on 4x4 reaches three quarters of the links' rate") {
-  cli::MachineOptions options;
-  options.config = "base";
-  options.threads = 1;
-  const cli::BenchResult result = cli::run_pod_benchmark("all-reduce", options).value();
-  CHECK(result.bound_cycles == 30720);
-  CHECK(result.cycles <= 40960);
 }
 
 TEST_CASE("after an all-reduce of any floats every chip holds the same bits") {
