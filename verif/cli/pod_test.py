@@ -39,6 +39,12 @@ def test_a_round_trip_takes_200_cycles_at_most_and_follows_the_wire(minitpu):
     assert abs(slower - cycles - 200) < 12
 
 
+def test_an_all_reduce_on_4x4_reaches_three_quarters_of_its_bound(minitpu):
+    report = minitpu.json("bench", "all-reduce", "--topology", "4x4")
+    assert report["bound_cycles"] == 30720
+    assert report["cycles"] <= 40960
+
+
 def test_a_link_that_never_works_is_a_trap(minitpu):
     report = minitpu.json(
         "bench", "ici-latency", "--config", "fpga", "--link-error-rate", "0.5", status=1

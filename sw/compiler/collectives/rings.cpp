@@ -62,11 +62,18 @@ std::int64_t granule(const Config& config, const RingWork& work) {
   return work.op ? config.lanes * isa::byte_size(work.type) : kWordBytes;
 }
 
-// The bytes that a tile has for each rank. A slot holds `copies` times the tile, and a token.
+// A slot holds `copies` times the tile, and a token. An inbox needs no place for the chip's own
+// share.
+std::int64_t shares_in_slot(const RingWork& work, std::int64_t copies) {
+  return copies * ranks(work) - (work.op ? 1 : 0);
+}
+
+// The bytes that a tile has for each rank.
 std::int64_t tile_share(const Config& config, const RingWork& work, std::int64_t vmem_bytes,
                         std::int64_t copies) {
-  const std::int64_t tile = (vmem_bytes / kSlots - 2 * config.row_bytes()) / copies;
-  return std::min(tile, kMaxTileBytes) / ranks(work) / granule(config, work) *
+  const std::int64_t share =
+      (vmem_bytes / kSlots - 2 * config.row_bytes()) / shares_in_slot(work, copies);
+  return std::min(share, kMaxTileBytes / ranks(work)) / granule(config, work) *
          granule(config, work);
 }
 
@@ -97,7 +104,7 @@ class Rings {
                                    program.config().name));
     }
     const std::int64_t row = program.config().row_bytes();
-    slot_bytes_ = round_up(copies * ranks_ * share_, row) + row;
+    slot_bytes_ = round_up(shares_in_slot(work, copies) * share_, row) + row;
     inbox_offset_ = has_own_data ? ranks_ * share_ : 0;
     slots_ = bytes_by_rank(work) > share_ ? kSlots : 1;
   }
@@ -210,7 +217,7 @@ class Rings {
   void place_strands(std::int64_t data) {
     for (Strand& strand : strands_) {
       strand.data = data + ranks_ * strand.first;
-      strand.inbox = slot_ + inbox_offset_ + ranks_ * strand.first;
+      strand.inbox = slot_ + inbox_offset_ + (ranks_ - 1) * strand.first;
     }
   }
 
