@@ -134,7 +134,8 @@ class Spreader {
   [[nodiscard]] std::vector<Tile> cell_tiles() const {
     std::vector<Tile> tiles;
     for (const auto [x, y] : cell_points_) {
-      tiles.push_back({static_cast<std::int16_t>(x + 0.5F), static_cast<std::int16_t>(y + 0.5F)});
+      tiles.push_back(
+          {static_cast<std::int16_t>(std::lround(x)), static_cast<std::int16_t>(std::lround(y))});
     }
     return tiles;
   }
