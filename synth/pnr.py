@@ -18,7 +18,7 @@ RESOURCES = {
 
 
 def critical_path(report: dict[str, Any]) -> list[dict[str, Any]]:
-    """The nets of the slowest path between registers, each with the time at which it settles."""
+    """The named nets of the slowest path between registers, each with the time it settles."""
     paths = [
         path for path in report["critical_paths"] if "<async>" not in (path["from"], path["to"])
     ]
@@ -26,7 +26,7 @@ def critical_path(report: dict[str, Any]) -> list[dict[str, Any]]:
     nets, time = [], 0.0
     for step in slowest:
         time += step["delay"]
-        if step["type"] == "routing":
+        if step["type"] == "routing" and "$" not in step["net"]:
             nets.append({"ns": round(time, 2), "net": step["net"]})
     return [*nets, {"ns": round(time, 2), "net": "setup of " + slowest[-1]["to"]["cell"]}]
 
