@@ -133,8 +133,8 @@ TEST_CASE("a newer executable is read if it only adds optional sections") {
     return resealed(std::string(file).insert(20, tag + std::string("\1\0\0\0\0\0\0\0x", 9)));
   };
   CHECK(decode_executable(with_section("line"), "t.tpu") == sample());
-  CHECK_THROWS_WITH(decode_executable(with_section("PODS"), "t.tpu"),
-                    ContainsSubstring("\"PODS\" needs a newer minitpu"));
+  CHECK_THROWS_WITH(decode_executable(with_section("XTRA"), "t.tpu"),
+                    ContainsSubstring("\"XTRA\" needs a newer minitpu"));
   CHECK_THROWS_WITH(decode_executable(resealed(std::string(file).replace(8, 1, "\2")), "t.tpu"),
                     ContainsSubstring("t.tpu: format version 2"));
 }
