@@ -74,7 +74,7 @@ TEST_CASE("a graph that the chip cannot hold is refused with the sizes") {
   CHECK(compiling({9000}, abs, {.time_in_vmem = true}) ==
         "to be timed in VMEM, a graph must fit tiny as one tile");
   CHECK(compiling({1}, [](Value x) {
-          return reduce_sum(x.graph->iota({Type::kI32, {2'000'000'000}}, 0) / x, 0);
+          return reduce_sum(x.graph->iota({Type::kI32, {2, 1'000'000'000}}, 1) / x, 1);
         }) == "the graph needs more than 2000000 commands on tiny");
 }
 
