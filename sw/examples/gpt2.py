@@ -8,12 +8,11 @@ from typing import Any
 import common
 import jax
 import jax.numpy as jnp
+import minitpu
 import numpy as np
 from jax import lax
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
-
-import minitpu
 
 CONTEXT_STEP = 64  # The cache holds a multiple of this many positions.
 MAX_LOGIT_ERROR = 0.05  # As a share of the distance from the lowest logit to the highest.
@@ -49,14 +48,14 @@ def gpt2(
     visible = jnp.arange(context) <= positions[:, None]
     x = weights["wte.weight"][tokens].astype(jnp.float32) + weights["wpe.weight"][positions]
     new_cache = []
-    for layer, (keys, values) in enumerate(cache):
+    for layer, (old_keys, old_values) in enumerate(cache):
         name = f"h.{layer}"
         packed = dense(weights, f"{name}.attn.c_attn", norm(weights, f"{name}.ln_1", x))
         query, key, value = (
             packed.astype(jnp.bfloat16).reshape(-1, 3, heads, features).transpose(1, 2, 0, 3)
         )
-        keys = lax.dynamic_update_slice_in_dim(keys, key, first, 1)
-        values = lax.dynamic_update_slice_in_dim(values, value, first, 1)
+        keys = lax.dynamic_update_slice_in_dim(old_keys, key, first, 1)
+        values = lax.dynamic_update_slice_in_dim(old_values, value, first, 1)
         new_cache.append((keys, values))
         scores = product("htf,hcf->htc", query, keys) * features**-0.5
         shares = jax.nn.softmax(jnp.where(visible, scores, -jnp.inf))
@@ -80,7 +79,7 @@ class Reader:
 
     def read(self, tokens: list[int]) -> NDArray[np.float32]:
         logits, self.cache = self.step(
-            self.weights, self.cache, np.int32(tokens), np.int32(self.position)
+            self.weights, self.cache, np.array(tokens, np.int32), np.int32(self.position)
         )
         self.position += len(tokens)
         return np.asarray(logits)
@@ -108,7 +107,8 @@ def load_tokenizer(model: str) -> Any:
 def empty_cache(config: Mapping[str, Any], positions: int) -> list[tuple[NDArray[Any], ...]]:
     if positions > config["n_positions"]:
         raise common.InputError(
-            f"the prompt and the new tokens take {positions} positions, and the model has {config['n_positions']}"
+            f"the prompt and the new tokens take {positions} positions, "
+            f"and the model has {config['n_positions']}"
         )
     context = min(-(-positions // CONTEXT_STEP) * CONTEXT_STEP, config["n_positions"])
     shape = (config["n_head"], context, config["n_embd"] // config["n_head"])
@@ -125,7 +125,7 @@ def generate(options: argparse.Namespace) -> common.Report:
     try:
         cache = empty_cache(config, len(prompt) + options.tokens - 1)
         jax.eval_shape(
-            partial(gpt2, all_logits=True), weights, cache, np.int32(prompt), np.int32(0)
+            partial(gpt2, all_logits=True), weights, cache, np.array(prompt, np.int32), np.int32(0)
         )
     except (KeyError, TypeError, ValueError) as error:
         raise common.InputError(f"{options.model} is no GPT-2: {error!r}") from error
@@ -148,7 +148,7 @@ def generate(options: argparse.Namespace) -> common.Report:
     cpu = Reader(jax.devices("cpu")[0], weights, cache, options.all_logits)
     expected = np.concatenate([cpu.read(tokens) for tokens in inputs[:-1]])
     actual = np.concatenate(logits)
-    error = float((np.abs(actual - expected).max(1) / np.ptp(expected, 1)).max())
+    worst = float((np.abs(actual - expected).max(1) / np.ptp(expected, 1)).max())
     tokens = [token for (token,) in inputs[1:]]
     return {
         "prompt": options.prompt,
@@ -157,8 +157,8 @@ def generate(options: argparse.Namespace) -> common.Report:
         "tokens": tokens,
         "compared_positions": len(actual),
         "top_token_agreement": float((actual.argmax(1) == expected.argmax(1)).mean()),
-        "logit_error": error,
-        "agrees": error <= MAX_LOGIT_ERROR,
+        "logit_error": worst,
+        "agrees": worst <= MAX_LOGIT_ERROR,
         **figures(runs, weight_bytes, cache),
     }
 
@@ -183,15 +183,18 @@ def describe(report: Mapping[str, Any]) -> str:
         report["prompt"] + report["text"],
         "",
         f"The CPU picks the same token at {report['top_token_agreement']:.1%} of "
-        f"{report['compared_positions']} positions; logits differ by {report['logit_error']:.2%} of their range at most.",
+        f"{report['compared_positions']} positions; "
+        f"logits differ by {report['logit_error']:.2%} of their range at most.",
     ]
     if report["cycles"]:
         lines.append(
-            f"Prefill: {report['prefill_cycles']:,} cycles, MXU utilisation {report['prefill_mxu_utilization']:.1%}"
+            f"Prefill: {report['prefill_cycles']:,} cycles, "
+            f"MXU utilisation {report['prefill_mxu_utilization']:.1%}"
         )
     if "decode_cycles" in report:
         lines.append(
-            f"Decode: {report['decode_cycles']:,} cycles a token, {report['decode_hbm_efficiency']:.1%} of HBM's peak"
+            f"Decode: {report['decode_cycles']:,} cycles a token, "
+            f"{report['decode_hbm_efficiency']:.1%} of HBM's peak"
         )
     return "\n".join(lines)
 
@@ -211,7 +214,7 @@ if __name__ == "__main__":
         "--model",
         default="distilbert/distilgpt2",
         metavar="NAME|FOLDER",
-        help="on huggingface.co, such as openai-community/gpt2, or with config.json, tokenizer.json "
-        "and model.safetensors (default: %(default)s)",
+        help="on huggingface.co, such as openai-community/gpt2, or with config.json, "
+        "tokenizer.json and model.safetensors (default: %(default)s)",
     )
     common.run(parser, generate, describe)

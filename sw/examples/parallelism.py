@@ -1,4 +1,4 @@
-"""Trains a transformer block on four chips under each kind of parallelism, and compares with one."""
+"""Trains a transformer block under each kind of parallelism, and compares with one chip."""
 
 import argparse
 from collections.abc import Mapping
@@ -7,12 +7,11 @@ from typing import Any
 import common
 import jax
 import jax.numpy as jnp
+import minitpu
 import numpy as np
 import transformer_block as block
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
-
-import minitpu
 
 CHIPS = 4
 MLP_LAYERS = 4
@@ -119,13 +118,15 @@ def describe(report: Mapping[str, Any]) -> str:
         for name, row in report["strategies"].items():
             other = "the CPU" if name == "one chip" else "one chip"
             lines.append(
-                f"{name:<14}{row['cycles']:>12,}{row['ici_bytes']:>12,}  {row['error']:.2%} from {other}"
+                f"{name:<14}{row['cycles']:>12,}{row['ici_bytes']:>12,}  "
+                f"{row['error']:.2%} from {other}"
             )
         return "\n".join(lines)
     lines = [f"The updates differ from the CPU's by {report['error']:.2%} at most."]
     if report["pod_cycles"]:
         lines += [
-            f"One chip: {report['single_chip_cycles']:,} cycles, MXU utilisation {report['mxu_utilization']:.1%}",
+            f"One chip: {report['single_chip_cycles']:,} cycles, "
+            f"MXU utilisation {report['mxu_utilization']:.1%}",
             f"Four chips with four times the batch: {report['pod_cycles']:,} cycles",
             f"Weak scaling: {report['weak_scaling']:.3f}",
         ]

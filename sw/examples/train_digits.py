@@ -9,14 +9,13 @@ from typing import Any
 import common
 import jax
 import jax.numpy as jnp
+import minitpu
 import numpy as np
 import optax
 from jax import lax
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 from numpy.typing import NDArray
-
-import minitpu
 
 DIGITS = Path(__file__).with_name("digits")
 SIZES = (64, 64, 10)
@@ -49,7 +48,7 @@ def scores(layers: Layers, images: jax.Array) -> jax.Array:
 
 
 def train_epoch(state: State, images: jax.Array, labels: jax.Array) -> tuple[State, jax.Array]:
-    """Takes [step, batch, ...]. With the batch sharded, JAX adds the all-reduce of the gradients."""
+    """Takes [step, batch, ...]. The batch is sharded, so JAX adds an all-reduce of gradients."""
 
     def loss(layers: Layers, images: jax.Array, labels: jax.Array) -> jax.Array:
         losses: jax.Array = optax.softmax_cross_entropy(
@@ -130,7 +129,8 @@ def describe(report: Mapping[str, Any]) -> str:
         f"Held-out accuracy: {report['accuracy']:.1%}, and {report['cpu_accuracy']:.1%} on the CPU."
     )
     lines.append(
-        f"The {report['chips']} chips end with {'the same' if report['same_bits'] else 'different'} bits."
+        f"The {report['chips']} chips end with "
+        f"{'the same' if report['same_bits'] else 'different'} bits."
     )
     if report["cycles"]:
         lines.append(f"{report['cycles'] // report['steps']:,} cycles a step")
