@@ -72,17 +72,15 @@ class Compiler {
   }
 
   [[nodiscard]] Graph run_graph_passes(const Graph& source) const {
-    Graph graph;
-    const auto keep = [&](std::string_view pass, Graph result) {
-      graph = std::move(result);
-      print(pass, [&] { return to_string(graph); });
+    const auto shown = [&](std::string_view pass, Graph result) {
+      print(pass, [&] { return to_string(result); });
+      return result;
     };
-    keep("simplify", simplify(source));
-    keep("expand", simplify(expand(expand_routines(std::move(graph), config_), config_)));
-    keep("combine", combine(graph));
-    keep("absorb", absorb_epilogues(std::move(graph)));
-    keep("materialize", materialize(graph));
-    return graph;
+    Graph graph = shown("simplify", simplify(source));
+    graph = shown("expand", simplify(expand(expand_routines(std::move(graph), config_), config_)));
+    graph = shown("combine", combine(graph));
+    graph = shown("absorb", absorb_epilogues(std::move(graph)));
+    return shown("materialize", materialize(graph));
   }
 
   // Routines call this too, for the bodies of loops and the like.

@@ -15,8 +15,10 @@ void for_each_index(const Shape& shape, const Visit& visit) {
   Shape index(shape.size());
   for (std::int64_t left = product(shape); left > 0; --left) {
     visit(index);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
       index[axis] = 0;
+    }
   }
 }
 
