@@ -21,7 +21,7 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 type Report = dict[str, Any]
 
 # Roughly, for `base` on one core of the host.
-CYCLES_PER_SECOND = {"rtl": 85e3, "model": 9e6}
+CYCLES_PER_SECOND = {"rtl": 85e3, "model": 3.6e6}
 
 
 class InputError(Exception):
