@@ -134,7 +134,7 @@ def run(
     for name in ("backend", "config", "topology"):
         if value := getattr(options, name, None):
             os.environ[f"MINITPU_{name.upper()}"] = value
-    jax.config.update("jax_platforms", "minitpu,cpu")  # type: ignore[no-untyped-call, unused-ignore]
+    jax.config.update("jax_platforms", "minitpu,cpu")
     try:
         try:
             jax.devices()

@@ -57,7 +57,7 @@ def main() -> None:
         loss = train_step(network, optimizer, pixels[batch], labels[batch])
         print(f"step {step:3}: loss {loss:.4f}")
 
-    network.eval()  # type: ignore[no-untyped-call]
+    network.eval()
     guesses = network(jnp.asarray(pixels[:HELD_OUT])).argmax(axis=1)
     print(f"{(guesses == labels[:HELD_OUT]).sum()} of {HELD_OUT} held-out digits are right")
 
