@@ -19,6 +19,8 @@ NEEDING_JAX = (
 )
 MPI_SOURCE = Path("sim/pod/mpi/transport.cpp")  # `make test-mpi` has the header to check it with.
 REFERENCE = Path("docs/isa-reference.md")
+# These reach into the module around them.
+ONLY_WITHIN = {"probes": "tapped_chip", "board_top": "simulated_board"}
 
 type Check = Callable[[], tuple[str, Outcome]]
 
@@ -126,8 +128,8 @@ def all_checks(only: list[Path], packages: list[Path], jax_python: str | None) -
     rtl = [path for path in chosen(modules()) if path.is_relative_to("rtl")]
     wrappers = [path for path in chosen(modules()) if path not in rtl]
     stems = {path.stem for path in wrappers}
-    if "probes" in stems and "tapped_chip" not in stems:  # It reaches into the chip beside it.
-        wrappers += [path for path in modules() if path.stem == "tapped_chip"]
+    needed = {whole for part, whole in ONLY_WITHIN.items() if part in stems} - stems
+    wrappers += [path for path in modules() if path.stem in needed]
     yield from verilator_checks(uninstantiated(rtl) + uninstantiated(wrappers), packages)
     yield from tidy_checks([path for path in chosen(sources(".cpp")) if path != MPI_SOURCE])
 

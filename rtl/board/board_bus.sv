@@ -1,5 +1,7 @@
 // Takes each access of the host link to the chip's registers, the board's, or device memory. The
 // link borrows the chip's AXI port for that, so memory is refused during a run.
+`include "assert.svh"
+
 module board_bus
   import axi_pkg::*;
 (
@@ -114,4 +116,11 @@ module board_bus
     end
     if (!rst_ni) {to_chip_q, to_board_q, to_memory_q, to_nowhere_q, answer_o.valid} <= '0;
   end
+
+  `ASSERT_HELD(host_read_held, host_o.ar_valid, host_i.ar_ready, host_o.ar_addr)
+  `ASSERT_HELD(host_write_held, host_o.aw_valid, host_i.aw_ready, host_o.aw_addr)
+  `ASSERT_HELD(host_data_held, host_o.w_valid, host_i.w_ready, host_o.w_data)
+  `ASSERT_HELD(read_held, memory_read_o.ar_valid, memory_read_i.ar_ready, memory_read_o.ar)
+  `ASSERT_HELD(write_held, memory_write_o.aw_valid, memory_write_i.aw_ready, memory_write_o.aw)
+  `ASSERT_HELD(data_held, memory_write_o.w_valid, memory_write_i.w_ready, memory_write_o.w_strb)
 endmodule

@@ -21,7 +21,6 @@ module board_core #(
   localparam int unsigned TickCycles = sdram_pkg::TickNs / 40;
 
   logic [$clog2(TickCycles)-1:0] cycles_q;
-  logic [16:0] ticks_q;
   logic phase_q, phase, phase_seen_q, tick_q;
 
   always_ff @(posedge clk_25mhz_i) begin
@@ -39,7 +38,6 @@ module board_core #(
   always_ff @(posedge clk_i) begin
     phase_seen_q <= phase;
     tick_q       <= rst_ni && phase != phase_seen_q;
-    ticks_q      <= rst_ni ? ticks_q + 17'(tick_q) : '0;
   end
 
   uart_pkg::access_t access;
@@ -160,9 +158,15 @@ module board_core #(
     .events_o    (dram_events)
   );
 
-  // The first tells the most, as a board may have no other.
-  always_ff @(posedge clk_i) begin
-    leds_o[0]   <= running || (memory_ready && !ticks_q[16]);
-    leds_o[7:1] <= {3'b0, slow, calibrated, ended, running};
-  end
+  board_leds leds (
+    .clk_i,
+    .rst_ni,
+    .tick_i        (tick_q),
+    .memory_ready_i(memory_ready),
+    .running_i     (running),
+    .ended_i       (ended),
+    .calibrated_i  (calibrated),
+    .slow_i        (slow),
+    .leds_o
+  );
 endmodule

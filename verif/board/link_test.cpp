@@ -43,7 +43,10 @@ struct Desk {
 
   // The status with which the board answers these words.
   std::uint32_t status_of(const Words& request) const {
-    wire->write(serial::encode_frame(request));
+    return status_of_frame(serial::encode_frame(request));
+  }
+  std::uint32_t status_of_frame(const Bytes& frame) const {
+    wire->write(frame);
     const Bytes response = wire->read({});
     return serial::decode_frame(std::span(response).first(response.size() - 2)).value().back() >>
            24;
@@ -153,6 +156,8 @@ TEST_CASE("The board refuses what it does not have, and malformed requests") {
                                Words{0x300, 0}, Words{0x1000000, 0}, Words(600, 0x300)}) {
     CHECK(desk.status_of(request) == 2);
   }
+  // Nine zeros and their CRC, which is right, and a byte more than whole words.
+  CHECK(desk.status_of_frame({0, 0, 0, 0, 0, 0, 0, 0, 0, 0xae, 0x14, 0x09, 0xe6, 0xc0, 0xc0}) == 1);
 }
 
 TEST_CASE("Noise on the line changes nothing, and the link goes on") {

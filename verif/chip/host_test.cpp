@@ -27,6 +27,22 @@ TEST_CASE("host registers identify the chip, honour strobes and refuse what make
   CHECK_FALSE(host.try_write(offset(Register::kId), 0).okay);
 }
 
+TEST_CASE("host registers are reset, read back, and take no command without its strobe") {
+  sim::Chip chip(preset("tiny"), test_options());
+  sim::HostPort& host = chip.host();
+  CHECK(host.read(Register::kLinkTimeout) == 16384);
+  for (const Register zero : {Register::kCodeBase, Register::kCodeSize, Register::kTrap,
+                              Register::kLinks, Register::kQuiet})
+    CHECK(host.read(zero) == 0);
+  host.write(Register::kCodeSize, 0x12345677);
+  host.write(Register::kLinkTimeout, 0x89abcdef);
+  CHECK(host.try_write(offset(Register::kControl), 0x07070707, 0b1110).okay);
+  CHECK(host.read(Register::kCodeSize) == 0x12345674);
+  CHECK(host.read(Register::kLinkTimeout) == 0xabcdef);
+  CHECK(host.read(Register::kControl) == 0);
+  CHECK(host.read(Register::kStatus) == 0b100);
+}
+
 TEST_CASE("the interrupt rises when a run ends, and stays until the host clears it") {
   sim::Chip chip(preset("tiny"), test_options());
   sim::HostPort& host = chip.host();

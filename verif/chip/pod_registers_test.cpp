@@ -1,4 +1,6 @@
 // One chip that is told it lies in a pod. Nothing is wired to its ports.
+#include <fmt/format.h>
+
 #include "isa/assembler.h"
 #include "sim/chip.h"
 #include "verif/common/bench.h"
@@ -8,7 +10,7 @@ namespace {
 
 using isa::Register;
 
-constexpr std::uint32_t kAlone = 0x01010000, kFirstOfTwo = 0x01020000;
+constexpr std::uint32_t kAlone = 0x01010000, kFirstOfTwo = 0x01020000, kFirstOfFour = 0x02020000;
 
 void run_for(sim::Chip& chip, unsigned cycles) {
   for (unsigned cycle = 0; cycle < cycles; ++cycle) chip.tick();
@@ -64,20 +66,40 @@ TEST_CASE(
 }
 
 TEST_CASE("a send on a port with no wire keeps the chip from being quiet until the link is dead") {
-  sim::Chip chip(preset("fpga"), test_options());
+  const unsigned port = GENERATE(range(0U, 4U));
+  const auto unit = static_cast<isa::Unit>(static_cast<unsigned>(isa::Unit::kEast) + port);
+  sim::Chip chip(preset("base"), test_options());
   chip.host().write(Register::kLinkTimeout, 1000);
-  chip.host().write(Register::kPod, kFirstOfTwo);
-  start(chip, "west.send remote_signal=s1\nwait s0\nhalt");
+  chip.host().write(Register::kPod, kFirstOfFour);
+  start(chip, fmt::format("{}.send remote_signal=s1\nwait s0\nhalt", name(unit)));
   CHECK_FALSE(stays_quiet(chip));
   CHECK_FALSE(chip.interrupted());
   run_for(chip, 1000);
   REQUIRE(chip.interrupted());
   CHECK(chip.ending().trap.cause == isa::Cause::kDeadLink);
-  CHECK(chip.ending().trap.where == isa::Unit::kWest);
-  CHECK(chip.host().read(Register::kLinks) == 0x20);
+  CHECK(chip.ending().trap.where == unit);
+  CHECK(chip.host().read(Register::kLinks) == 0x10U << port);
   CHECK(stays_quiet(chip));
   chip.host().write(Register::kPod, kAlone);
   CHECK(chip.host().read(Register::kLinks) == 0);
+}
+
+TEST_CASE("each port traps on a bad send") {
+  using enum isa::Cause;
+  sim::Chip chip(preset("base"), test_options());
+  chip.host().write(Register::kPod, kFirstOfFour);
+  for (const isa::Unit unit :
+       {isa::Unit::kEast, isa::Unit::kWest, isa::Unit::kNorth, isa::Unit::kSouth}) {
+    for (const auto& [fields, cause] : {std::pair{"hops=2", kBadRoute},
+                                        {"src=2", kMisaligned},
+                                        {"dst=524284, bytes=8", kVmemRange}}) {
+      CAPTURE(name(unit), fields);
+      start(chip, fmt::format("{}.send {}\nhalt", name(unit), fields));
+      REQUIRE(chip.interrupted());
+      CHECK(chip.ending().trap.cause == cause);
+      CHECK(chip.ending().trap.where == unit);
+    }
+  }
 }
 
 }  // namespace minitpu::verif

@@ -1,6 +1,10 @@
 #include <fmt/format.h>
 
+#include <ranges>
+
+#include "isa/assembler.h"
 #include "runtime/model_device.h"
+#include "sim/chip.h"
 #include "sim/rtl_device.h"
 #include "verif/common/programs.h"
 
@@ -42,6 +46,7 @@ TEST_CASE("the scalar unit traps with cause and PC, and a good job follows") {
                      {".word 0x80000000", "illegal_instruction"},
                      {".word 0x98100000, 0", "illegal_instruction"},
                      {".word 0x9c000002, 4, 0", "illegal_instruction"},
+                     {".word 0x9c000002, 0, 0", "illegal_instruction"},
                      {"mark 0", "bad_pc in scalar at PC 0x4"},
                      {"", "bad_pc in scalar at PC 0x0"},
                      {"mark 0\n.word 0x98000003, 1", "bad_pc in scalar at PC 0x4"},
@@ -87,16 +92,42 @@ TEST_CASE("each engine traps with cause and PC, and a good job follows") {
            "vmem_range in store"},
           {filled + "vector.add out=vmem, cols=1\nhalt", "vmem_range in vector at PC 0x14"},
           {filled + "vector.add a=4, out=1024, cols=1\nhalt", "misaligned in vector"},
-          {filled + "mxu.matmul a_type=u32, depth=1, cols=1, out=1024\nhalt",
-           "bad_command in mxu at PC 0x14"},
-          {filled + "mxu.matmul keep, acc=accumulators, depth=1, cols=1\nhalt",
-           "accumulator_range in mxu"},
           // With bursts in flight both ways.
           {filled + "store.write dst=8192, bytes=1024, count0=50\nload.read src=65536, dst=1024, "
                     "bytes=1024, count0=50\n"
                     "addi r1, r0, 30\nspin: addi r1, r1, -1\nbne r1, r0, spin\n.word 0",
            "illegal_instruction"},
       });
+}
+
+TEST_CASE("each MXU traps with every cause that it has") {
+  FOR_EACH_CHIP(config);
+  std::vector<std::pair<std::string, std::string>> cases;
+  for (const std::string mxu : std::vector{"mxu", "mxu1"} | std::views::take(config.mxus)) {
+    for (const auto& [fields, cause] : {std::pair{"a_type=u32, out=1024", "bad_command"},
+                                        {"keep, acc=accumulators", "accumulator_range"},
+                                        {"out=1026", "misaligned"},
+                                        {"out=vmem", "vmem_range"}}) {
+      cases.emplace_back(fmt::format("load.fill bytes=1024, signal=s0\nwait s0\n"
+                                     "{}.matmul depth=1, cols=1, {}\nhalt",
+                                     mxu, fields),
+                         fmt::format("{} in {} at PC 0x14", cause, mxu));
+    }
+  }
+  check_failures(config, cases);
+}
+
+TEST_CASE("a program that runs off the end of device memory is a bus error") {
+  const Config& config = preset(GENERATE("tiny", "base"));
+  sim::Chip chip(config, test_options());  // A checked one would refuse to start.
+  const Words code(32, isa::assemble("mark 0", "test").code.front());
+  const std::uint32_t base = config.memory_bytes() - 128;
+  chip.memory().write(base, {reinterpret_cast<const std::uint8_t*>(code.data()), 128});
+  chip.start(base, 256);
+  for (unsigned cycle = 0; cycle < 1000; ++cycle) chip.tick();
+  REQUIRE(chip.interrupted());
+  CHECK(chip.ending().trap.cause == isa::Cause::kBusError);
+  CHECK(chip.ending().trap.pc == 128);
 }
 
 TEST_CASE("a deadlock is reported with who waits for what, and a good job follows") {
@@ -112,17 +143,38 @@ TEST_CASE("a deadlock is reported with who waits for what, and a good job follow
       });
 }
 
-TEST_CASE("a queue holds exactly its depth in commands") {
-  FOR_EACH_PRESET(config);
+TEST_CASE("each queue holds exactly its depth in commands") {
+  FOR_EACH_CHIP(config);
   const auto rtl = make_rtl_device(config, test_options());
-  const auto program = [](std::uint32_t commands) {
-    return fmt::format(
-        "addi r1, r0, {0}\ntop: load.sync wait=s0\naddi r1, r1, -1\nbne r1, r0, top\n"
-        "signal s0:{0}\nhalt",
-        commands);
-  };
-  CHECK(failure_of(*rtl, program(config.queue_depth)) == "no error");
-  CHECK_THAT(failure_of(*rtl, program(config.queue_depth + 1)), ContainsSubstring("deadlock"));
+  for (unsigned number = 1; number < isa::kUnitCount; ++number) {
+    const auto unit = static_cast<isa::Unit>(number);
+    if (!isa::has_unit(config, unit)) continue;
+    CAPTURE(name(unit));
+    const auto program = [&](std::uint32_t commands) {
+      return fmt::format(
+          "addi r1, r0, {0}\ntop: {1}.sync wait=s0\naddi r1, r1, -1\nbne r1, r0, top\n"
+          "signal s0:{0}\nhalt",
+          commands, name(unit));
+    };
+    CHECK(failure_of(*rtl, program(config.queue_depth)) == "no error");
+    CHECK_THAT(failure_of(*rtl, program(config.queue_depth + 1)), ContainsSubstring("deadlock"));
+  }
+}
+
+TEST_CASE("each queue takes a field from a register, and gives both of a command's signals") {
+  FOR_EACH_CHIP(config);
+  const auto rtl = make_rtl_device(config, test_options());
+  for (unsigned number = 1; number < isa::kUnitCount; ++number) {
+    const auto unit = static_cast<isa::Unit>(number);
+    if (!isa::has_unit(config, unit)) continue;
+    CAPTURE(name(unit));
+    const std::string start =
+        fmt::format("li r1, 0x301\n{}.sync signal=r1, signal2=s2:5{}\nwait s1:3\nwait s2:5\n",
+                    name(unit), unit == isa::Unit::kSparse ? ", out_of_range=clamp" : "");
+    CHECK(failure_of(*rtl, start + "halt") == "no error");
+    for (const char* more : {"wait s1\nhalt", "wait s2\nhalt"})
+      CHECK_THAT(failure_of(*rtl, start + more), ContainsSubstring("deadlock"));
+  }
 }
 
 TEST_CASE("a race on the RTL is reported as a race, whichever side wins") {

@@ -1,20 +1,15 @@
 #include "verif/common/bench.h"
 
 #include <catch2/reporters/catch_reporter_registrars.hpp>
-#include <cstdlib>
 #include <map>
 
+#include "isa/environment.h"
 #include "verif/common/waves_listener.h"
 
 namespace minitpu::verif {
 
 // Here, since the linker takes from a library only the files that a test calls.
 CATCH_REGISTER_LISTENER(WavesListener)
-
-std::string environment(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : fallback;
-}
 
 std::vector<std::string> test_presets() {
   const std::string chosen = environment("MINITPU_CONFIG", "");

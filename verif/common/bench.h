@@ -13,8 +13,6 @@
 
 namespace minitpu::verif {
 
-std::string environment(const char* name, const char* fallback = "");
-
 // MINITPU_CONFIG, or else `tiny`, `fpga` and `base`.
 std::vector<std::string> test_presets();
 // The same, and `twin`: for tests of whole chips, whose cores and MXUs matter.

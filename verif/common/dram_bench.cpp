@@ -303,4 +303,11 @@ void add_random_traffic(DramBench& bench, const Config& config, const DramBenchO
   }
 }
 
+std::vector<std::uint64_t> random_traffic_figures(DramBench&& bench, const Config& config) {
+  Random random(test_seed());
+  add_random_traffic(bench, config, {}, 4000, random);
+  const std::uint64_t cycles = bench.run();
+  return {cycles, bench.counts().row_conflicts, bench.counts().refresh_stalls};
+}
+
 }  // namespace minitpu::verif

@@ -131,4 +131,7 @@ class DramBench {
 void add_random_traffic(DramBench& bench, const Config& config, const DramBenchOptions& options,
                         unsigned bursts, Random& random);
 
+// The cycles, row conflicts and refresh stalls of such traffic, on a bench with default options.
+std::vector<std::uint64_t> random_traffic_figures(DramBench&& bench, const Config& config);
+
 }  // namespace minitpu::verif

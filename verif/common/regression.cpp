@@ -7,8 +7,8 @@
 
 #include "isa/assembler.h"
 #include "isa/disassembler.h"
+#include "isa/environment.h"
 #include "isa/error.h"
-#include "verif/common/bench.h"
 
 namespace minitpu::verif {
 

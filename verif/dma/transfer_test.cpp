@@ -1,6 +1,7 @@
 // Every write of the engines, against the model.
 #include <numeric>
 
+#include "verif/common/pinned_seed.h"
 #include "verif/common/random_dma.h"
 #include "verif/dma/dma_bench.h"
 
@@ -200,6 +201,22 @@ TEST_CASE("a good job follows a stop or a mid-run reset") {
       REQUIRE(bench.run(commands).fault == Cause::kNone);
     });
   }
+}
+
+TEST_CASE("random transfers take exactly their cycles") {
+  const PinnedSeed pinned;
+  std::vector<std::uint64_t> cycles;
+  for (const char* name : {"tiny", "base"}) {
+    for (const isa::Unit unit : {isa::Unit::kLoad, isa::Unit::kStore}) {
+      DmaBench bench(unit, preset(name));
+      Random random(test_seed());
+      bench.set_timing(20);
+      with_random_commands(bench, unit, preset(name), random, 300, [&](const auto& commands) {
+        cycles.push_back(bench.run(commands).cycles);
+      });
+    }
+  }
+  CHECK(cycles == std::vector<std::uint64_t>{26495, 27997, 20795, 20557});
 }
 
 }  // namespace minitpu::verif

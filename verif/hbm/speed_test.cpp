@@ -5,6 +5,7 @@
 #include "isa/error.h"
 #include "sim/hbm/address_map.h"
 #include "sim/hbm/random_read.h"
+#include "verif/common/pinned_seed.h"
 #include "verif/hbm/hbm_bench.h"
 
 namespace minitpu::verif {
@@ -137,6 +138,21 @@ TEST_CASE("Endless row hits starve nothing") {
   CHECK(bench.busy(kReader));
 }
 
+TEST_CASE("Groups take turns to be activated, and so do their banks, from the first") {
+  sim::Simulation picker({"hbm_activate_picker", preset("base")}, test_options());
+  picker.port("banks_i").set(0xffff);
+  picker.port("groups_i").set(0xf);
+  picker.reset();
+  for (unsigned pick = 0; pick < 32; ++pick) {
+    for (const unsigned enable : {0, 1}) {
+      picker.port("enable_i").set(enable);
+      picker.tick();
+      CHECK(picker.port("valid_o").get() == enable);
+    }
+    CHECK(picker.port("bank_o").get() == (pick + 1) % 4 * 4 + pick / 4 % 4);
+  }
+}
+
 TEST_CASE("Row hits pass an older conflict, and the counters tell them apart") {
   const bool write = GENERATE(false, true);
   HbmBench bench(preset("base"));
@@ -170,6 +186,16 @@ TEST_CASE("Refresh stalls count the cycles that a request loses") {
   CHECK(bench.counts().refresh_stalls >= 50);
   CHECK(cycles - bench.counts().refresh_stalls >= 36);
   CHECK(cycles - bench.counts().refresh_stalls <= 50);
+}
+
+TEST_CASE("Random bursts take exactly their cycles in HBM2") {
+  const PinnedSeed pinned;
+  const auto figures = [](const Config& config) {
+    return random_traffic_figures(HbmBench(config), config);
+  };
+  CHECK(figures(preset("base")) == std::vector<std::uint64_t>{37147, 4805, 39913});
+  CHECK(figures(wide_preset()) == std::vector<std::uint64_t>{42458, 5995, 77429});
+  CHECK(figures(narrow_preset()) == std::vector<std::uint64_t>{25607, 2321, 22040});
 }
 
 }  // namespace minitpu::verif

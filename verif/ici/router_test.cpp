@@ -1,3 +1,4 @@
+#include "verif/common/pinned_seed.h"
 #include "verif/ici/network.h"
 
 namespace minitpu::verif {
@@ -31,6 +32,22 @@ TEST_CASE("all-to-all on 4x4 survives every fault at once, and chips that stall"
   network.send_all_to_all(8);
   CHECK(network.drain());
   CHECK(network.replays() > 100);
+}
+
+TEST_CASE("all-to-all takes exactly its cycles") {
+  const PinnedSeed pinned;
+  std::vector<std::uint64_t> cycles;
+  for (const unsigned eject_percent : {100, 20}) {
+    Network network({.ports = 4,
+                     .topology = {4, 3},
+                     .links = {.seed = test_seed(), .latency = 4},
+                     .eject_percent = eject_percent});
+    network.run(500);  // When the links come up depends on the power-up state.
+    network.send_all_to_all(6);
+    CHECK(network.drain());
+    cycles.push_back(network.cycle());
+  }
+  CHECK(cycles == std::vector<std::uint64_t>{6012, 11108});
 }
 
 }  // namespace minitpu::verif

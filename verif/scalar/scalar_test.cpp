@@ -8,6 +8,7 @@
 #include "sim/axi/memory.h"
 #include "sim/rtl/vmem_ports.h"
 #include "verif/common/bench.h"
+#include "verif/common/pinned_seed.h"
 #include "verif/common/random_scalar.h"
 
 namespace minitpu::verif {
@@ -201,6 +202,50 @@ TEST_CASE("fetching past the end of device memory traps only if the word is reac
   const Outcome outcome = run_rtl(config, isa::assemble(filler, "test.s"), 0, base);
   CHECK(outcome.cause == Cause::kBusError);
   CHECK(outcome.pc == 128);
+}
+
+TEST_CASE("a reset in any cycle leaves the scalar unit with no effect under way") {
+  const Config& config = preset("tiny");
+  sim::Simulation unit({"scalar_bench", config}, test_options());
+  model::Memory memory(config.memory_bytes());
+  const Executable executable = isa::assemble(
+      "mark 0\nmark 1\nload.fill bytes=4\nsw r0, 0(r0)\nlw r1, 0(r0)\nsignal s1\nwait s1\nhalt",
+      "test.s");
+  load_code(memory, 0, executable);
+  const sim::AxiReadPort port(unit.port("axi_o"), unit.port("axi_i"), config.axi_bytes);
+  unit.port("code_base_i").set(0);
+  unit.port("code_words_i").set(executable.code.size());
+  unit.port("go_i").set(1);
+  unit.reset();
+  for (unsigned cycles = 0; !unit.port("idle_o"); ++cycles) {
+    CAPTURE(cycles);
+    REQUIRE(cycles < 200);
+    unit.reset();
+    for (const char* output : {"push_o", "mark_o", "retired_o", "fault_o"})
+      CHECK_FALSE(unit.port(output));
+    CHECK_FALSE(port.ar.valid);
+    CHECK_FALSE(sim::VmemReadPort(unit.port("read_o"), config).valid);
+    CHECK_FALSE(sim::VmemWritePort(unit.port("write_o"), config).valid);
+    sim::AxiMemory bus(memory, port, std::nullopt, {.latency = 1, .max_refresh_cycles = 0});
+    for (unsigned cycle = 0; cycle < cycles; ++cycle, unit.clock()) {
+      bus.drive();
+      unit.settle();
+      bus.sample();
+    }
+  }
+}
+
+TEST_CASE("random scalar code takes exactly its cycles") {
+  const PinnedSeed pinned;
+  std::vector<std::uint64_t> cycles;
+  for (const char* name : {"tiny", "base"}) {
+    Random random(test_seed());
+    isa::ProgramBuilder program;
+    emit_random_scalar(program, random, {0, kDataBytes}, 2000);
+    program.emit({Opcode::kHalt});
+    cycles.push_back(run_rtl(preset(name), program.finish(), 30).cycles);
+  }
+  CHECK(cycles == std::vector<std::uint64_t>{6182, 6182});
 }
 
 }  // namespace minitpu::verif

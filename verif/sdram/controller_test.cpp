@@ -1,9 +1,11 @@
 // The controller under AXI traffic. `tiny` has 32 data pins and no byte masks, and `fpga` 16 with.
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <set>
 
 #include "cli/bench.h"
 #include "isa/error.h"
 #include "sim/rtl_device.h"
+#include "verif/common/pinned_seed.h"
 #include "verif/sdram/sdram_bench.h"
 
 namespace minitpu::verif {
@@ -132,6 +134,20 @@ TEST_CASE("A stream in one direction does not starve the other in SDRAM") {
   CHECK(bench.run(0) < 200);
 }
 
+TEST_CASE("An idle SDRAM controller keeps its direction") {
+  const bool write = GENERATE(false, true);
+  std::set<std::uint64_t> latencies;
+  for (unsigned pause = 10; pause < 18; ++pause) {
+    SdramBench bench(preset("tiny"));
+    bench.add(0, {write, 0});
+    bench.run();
+    for (unsigned cycle = 0; cycle < pause; ++cycle) bench.tick();
+    bench.add(0, {write, 4});
+    latencies.insert(bench.run());
+  }
+  CHECK(latencies.size() == 1);
+}
+
 TEST_CASE("DMA streams at 85% of the SDRAM pins' peak") {
   const Config& config = each_width();
   const std::string name = GENERATE("sdram-read", "sdram-write");
@@ -140,6 +156,15 @@ TEST_CASE("DMA streams at 85% of the SDRAM pins' peak") {
   const cli::BenchResult result = cli::run_benchmark(name, *chip, test_seed());
   CHECK(result.bound_cycles >= 0.85 * result.cycles);
   CHECK(result.bound_cycles < result.cycles);
+}
+
+TEST_CASE("Random bursts take exactly their cycles in SDRAM") {
+  const PinnedSeed pinned;
+  const auto figures = [](const Config& config) {
+    return random_traffic_figures(SdramBench(config), config);
+  };
+  CHECK(figures(preset("tiny")) == std::vector<std::uint64_t>{107015, 3225, 1011});
+  CHECK(figures(preset("fpga")) == std::vector<std::uint64_t>{75876, 3328, 751});
 }
 
 }  // namespace minitpu::verif

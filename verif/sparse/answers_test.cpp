@@ -3,6 +3,7 @@
 
 #include "numerics/float.h"
 #include "verif/common/awkward_floats.h"
+#include "verif/common/pinned_seed.h"
 #include "verif/common/random_sparse.h"
 #include "verif/sparse/sparse_bench.h"
 
@@ -229,6 +230,18 @@ TEST_CASE("a gather copies the bits of rows of any width and alignment") {
     std::copy_n(table.begin(), cols, expected.begin() + cols + 2);
     REQUIRE(bench.get<std::uint16_t>(gather.data - 2, expected.size()) == expected);
   }
+}
+
+TEST_CASE("random SparseCore commands take exactly their cycles") {
+  const PinnedSeed pinned;
+  SparseBench bench(preset("base"));
+  Random random(test_seed());
+  bench.put(B::kIndices, random_sparse_lists(random));
+  bench.set_timing();
+  std::vector<SparseCommand> commands(60);
+  for (SparseCommand& command : commands)
+    command = random_sparse(random, B::kIndices, {0, 40 << 10}, {40 << 10, 40 << 10});
+  CHECK(bench.run(commands).cycles == 53383);
 }
 
 }  // namespace minitpu::verif

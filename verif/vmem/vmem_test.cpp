@@ -117,6 +117,23 @@ TEST_CASE("two streams with a power-of-two stride hardly slow each other on base
   CHECK(bench.read_two_streams({0, distance}, stride, 256) <= 256 + 16);
 }
 
+TEST_CASE("a reset keeps what VMEM holds, and drops a write of its own cycle") {
+  VmemBench bench(preset("tiny"));
+  const sim::VmemWritePort& write = bench.writes[0];
+  write.valid.set(1);
+  write.row.set(5);
+  std::ranges::fill(write.mask.bytes(), 0xff);
+  std::ranges::fill(write.data.bytes(), 1);
+  bench.vmem.tick();
+  std::ranges::fill(write.data.bytes(), 2);
+  bench.vmem.reset();
+  write.valid.set(0);
+  bench.reads[0].valid.set(1);
+  bench.reads[0].row.set(5);
+  for (unsigned cycle = 0; cycle < 4; ++cycle) bench.vmem.tick();
+  CHECK(std::ranges::count(bench.data[0].bytes(), 1) == 16);
+}
+
 TEST_CASE("VMEM objects to a request that is withdrawn before its grant") {
   VmemBench bench(preset("tiny"));
   for (const unsigned port : {0, 1}) {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cstdlib>
 #include <numeric>
 #include <ranges>
 
+#include "isa/environment.h"
 #include "jax/plugin/dump.h"
 #include "jax/plugin/profile.h"
 
@@ -26,15 +26,9 @@ constexpr PJRT_NamedValue kStablehloVersion{.struct_size = PJRT_NamedValue_STRUC
                                             .int64_array_value = kAnyVersion.data(),
                                             .value_size = kAnyVersion.size()};
 
-// An empty variable counts as one that is not set.
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 cli::Machine chosen_machine() {
   cli::MachineOptions options;
-  options.backend = variable("MINITPU_PORT").empty() ? "rtl" : "serial";
+  options.backend = environment("MINITPU_PORT").empty() ? "rtl" : "serial";
   std::string ports;
   std::string trace;
   std::string settings;
@@ -48,8 +42,8 @@ cli::Machine chosen_machine() {
                                      {"MINITPU_WAVES_CHIP", &chip},
                                      {"MINITPU_PROFILE", &options.profile},
                                      {"MINITPU_TRACE", &trace}}) {
-    if (variable(name).empty()) continue;
-    *option = variable(name);
+    if (environment(name).empty()) continue;
+    *option = environment(name);
     settings += fmt::format("{}{}={}", settings.empty() ? "" : " ", name, *option);
   }
   for (const auto port : std::views::split(ports, ',')) {
@@ -105,7 +99,7 @@ PJRT_Client::PJRT_Client()
     : machine(minitpu::jax::chosen_machine()),
       session(machine.config(), machine.topology(),
               [this]() -> minitpu::Pod& { return machine.pod(); }),
-      dump_folder(minitpu::jax::dump_folder(minitpu::jax::variable("MINITPU_DUMP"))),
+      dump_folder(minitpu::jax::dump_folder(minitpu::environment("MINITPU_DUMP"))),
       version(fmt::format("minitpu {}, {}", MINITPU_VERSION, machine.description())) {
   for (unsigned chip = 0; chip < machine.topology().chips(); ++chip) {
     devices.push_back(&chips.emplace_back(*this, chip));

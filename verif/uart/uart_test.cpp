@@ -1,0 +1,83 @@
+// The UART alone, with both of its clocks at 25 MHz. verif/board has the link above it.
+#include "isa/tensor.h"
+#include "verif/common/bench.h"
+
+namespace minitpu::verif {
+namespace {
+
+constexpr double kFastBit = 25.0 / 3, kSlowBit = 25e6 / 115200;  // In cycles.
+
+class Line {
+ public:
+  Line() {
+    uart_.port("tx_valid_i").set(0);
+    for (const unsigned level : {0, 1}) {
+      uart_.port("rst_ni").set(level);
+      uart_.port("rst_25mhz_ni").set(level);
+      hold(true, 8);
+    }
+  }
+
+  void hold(bool level, double cycles) {
+    uart_.port("rx_i").set(level ? 1 : 0);
+    for (until_ += cycles; static_cast<double>(uart_.cycle()) < until_;) {
+      uart_.port("clk_25mhz_i").set(0);
+      uart_.settle();
+      if (uart_.port("rst_ni") && uart_.port("rx_valid_o"))
+        received_.push_back(uart_.port("rx_data_o").get());
+      uart_.port("clk_25mhz_i").set(1);
+      uart_.clock();
+    }
+  }
+
+  void send(std::uint8_t byte, double bit, bool stop_bit = true) {
+    hold(false, bit);
+    for (unsigned i = 0; i < 8; ++i) hold((byte >> i & 1) != 0, bit);
+    hold(stop_bit, bit);
+  }
+
+  Bytes take() {
+    hold(true, 12 * kSlowBit);
+    return std::exchange(received_, {});
+  }
+
+  [[nodiscard]] bool is_slow() const { return static_cast<bool>(uart_.port("slow_o")); }
+
+ private:
+  sim::Simulation uart_{{"uart", preset("tiny")}, test_options()};
+  double until_ = 0;
+  Bytes received_;
+};
+
+TEST_CASE("the UART takes bytes back to back at either rate, from a host that is 2% off") {
+  Line line;
+  Random random(test_seed());
+  for (const double bit : {kFastBit, kSlowBit, kFastBit}) {
+    line.send(0xff, bit);  // The byte that shows a new rate is lost.
+    line.take();
+    CHECK(line.is_slow() == (bit == kSlowBit));
+    for (const double error : {0.98, 1.0, 1.02}) {
+      CAPTURE(bit, error);
+      Bytes sent(40);
+      random.fill(sent);
+      sent.insert(sent.end(), {0x00, 0xff});
+      for (const std::uint8_t byte : sent) line.send(byte, bit * error);
+      CHECK(line.take() == sent);
+    }
+  }
+}
+
+TEST_CASE("a glitch is no byte, nor is one that lacks its stop bit") {
+  Line line;
+  line.hold(false, 2);
+  CHECK(line.take().empty());
+  line.send(0x55, kFastBit, false);
+  CHECK(line.take().empty());
+  line.hold(false, 2);
+  line.hold(true, kFastBit);
+  line.send(0xa6, kFastBit);
+  CHECK(line.take() == Bytes{0xa6});
+}
+
+}  // namespace
+}  // namespace minitpu::verif
