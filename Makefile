@@ -105,6 +105,24 @@ fuzz: test-variables ## Fuzzes the readers and the RTL's instructions [ONLY=targ
 	python -m tools.fuzz --jobs $(JOBS) --only $(ONLY) --seconds '$(or $(LIMIT),600)' \
 	  --seed $(or $(SEED),1) --configs $(or $(CONFIG),tiny fpga base twin)
 
+# These run the tests that simulate RTL, or with BLOCK= those of that folder of rtl/.
+RTL_PROGRAMS := $(addprefix test_,$(or $(BLOCK),lib scalar queue vmem mxu vpu dma sparse hbm sdram ici \
+  uart chip pod board profile))
+VARIANT_OPTIONS := --blocks $(BLOCK) --jobs $(JOBS) $(RTL_PROGRAMS:%=build/bin/%)
+PYSLANG := $(TOOLS)/pyslang-12.2.0
+
+.PHONY: coverage mutate
+coverage: test-variables ## Measures what the tests reach, into build/coverage/html [BLOCK=] [SEED=]
+	$(NINJA) $(RTL_PROGRAMS)
+	python -m tools.coverage $(VARIANT_OPTIONS)
+
+# SEED picks the mutants, and not the tests' stimulus.
+mutate: test-variables ## Counts the planted bugs that the tests catch [MUTANTS=300] [SEED=] [BLOCK=] [ONLY=numbers] [LIMIT=30]
+	test -d $(PYSLANG) || pip install --quiet --target $(PYSLANG) $(subst -,==,$(notdir $(PYSLANG)))
+	$(NINJA) $(RTL_PROGRAMS)
+	MINITPU_SEED= PYTHONPATH=$(PYSLANG) python -m tools.mutate --only $(ONLY) --seed $(or $(SEED),1) \
+	  --mutants '$(or $(MUTANTS),300)' --seconds '$(or $(LIMIT),30)' $(VARIANT_OPTIONS)
+
 # MPI
 
 .PHONY: mpi test-mpi

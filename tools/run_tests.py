@@ -105,6 +105,11 @@ def report_is_whole(status: int, verdicts: Counter[str]) -> bool:
     return status == PYTEST_NONE_COLLECTED or verdicts["failed"] > 0
 
 
+def interleaved[T](suites: Iterable[Iterable[T]]) -> list[T]:
+    """Taking from each suite in turn keeps two jobs from waiting for one Verilator build."""
+    return [each for each in chain.from_iterable(zip_longest(*suites)) if each is not None]
+
+
 def report(results: Iterable[Result], nothing_ran: str) -> int:
     """Prints each result as it comes, then the totals. Gives the exit status."""
     totals: Counter[str] = Counter()
@@ -152,9 +157,7 @@ def main() -> int:
         else catch_tasks(path, words)
         for path in arguments.suites
     ]
-    # Taking from each suite in turn keeps two jobs from waiting for one Verilator build.
-    tasks = chain.from_iterable(zip_longest(*(suite.values() for suite in suites)))
-    results = in_parallel(filter(None, tasks), arguments.jobs)
+    results = in_parallel(interleaved(suite.values() for suite in suites), arguments.jobs)
     return report(results, f"no test ran for TEST='{words}'")
 
 

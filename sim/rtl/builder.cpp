@@ -17,6 +17,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "isa/environment.h"
 #include "isa/hash.h"
 #include "isa/places.h"
 
@@ -49,16 +50,11 @@ std::string read_text(const fs::path& path) {
   return text.str();
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // The recipe runs in another folder and with another PATH.
 std::string absolute_program(const std::string& name) {
   if (name.empty()) return name;
   if (name.find('/') != std::string::npos) return fs::absolute(name);
-  const std::string path = variable("PATH");
+  const std::string path = environment("PATH");
   for (const auto folder : std::views::split(path, ':')) {
     const fs::path program = fs::path(std::string(folder.begin(), folder.end())) / name;
     if (access(program.c_str(), X_OK) == 0) return fs::absolute(program);
@@ -70,8 +66,9 @@ std::string absolute_program(const std::string& name) {
 struct Recipe {
   const DesignSpec& spec;
   bool with_waves;
-  std::string verilator = absolute_program(variable("MINITPU_VERILATOR"));
-  fs::path folder, root, generated, tools;  // The middle two are relative to the first.
+  std::string verilator = absolute_program(environment("MINITPU_VERILATOR"));
+  fs::path folder, tools;
+  fs::path root, generated, variant;  // Relative to the folder.
 
   [[nodiscard]] std::string parameters() const {
     return fmt::to_string(fmt::join(spec.parameters, " "));
@@ -87,13 +84,27 @@ struct Recipe {
 
   // A calling make's flags and variables must not reach this one, nor another Verilator's root.
   [[nodiscard]] bool make(const std::string& option) const {
-    return succeeds(
-        {"env", "-u", "MAKEFLAGS", "-u", "VERILATOR_ROOT", "MINITPU_VERILATOR=" + verilator,
-         tools.empty() ? fs::path("make") : tools / "env/bin/make", "-s", option, "-C", folder,
-         "-f", root / "sim/rtl/library/Makefile", "ROOT=" + root.string(),
-         "GENERATED=" + generated.string(), "TOOLS=" + tools.string(), "TOP=" + spec.top,
-         "PARAMETERS=" + parameters(), with_waves ? "WAVES=1" : "WAVES="},
-        folder / "build.log");
+    return succeeds({"env",
+                     "-u",
+                     "MAKEFLAGS",
+                     "-u",
+                     "VERILATOR_ROOT",
+                     "MINITPU_VERILATOR=" + verilator,
+                     tools.empty() ? fs::path("make") : tools / "env/bin/make",
+                     "-s",
+                     option,
+                     "-C",
+                     folder,
+                     "-f",
+                     root / "sim/rtl/library/Makefile",
+                     "ROOT=" + root.string(),
+                     "GENERATED=" + generated.string(),
+                     "TOOLS=" + tools.string(),
+                     "VARIANT=" + variant.string(),
+                     "TOP=" + spec.top,
+                     "PARAMETERS=" + parameters(),
+                     with_waves ? "WAVES=1" : "WAVES="},
+                    folder / "build.log");
   }
 
   // `advice` follows the reason why the user's own Verilator will not do.
@@ -116,17 +127,22 @@ struct Recipe {
   }
 };
 
-std::string chosen_flags() { return variable("MINITPU_SIM_ARCH") + variable("MINITPU_SIM_LINK"); }
+std::string chosen_flags() {
+  return environment("MINITPU_SIM_ARCH") + environment("MINITPU_SIM_LINK");
+}
 
 fs::path build_in_checkout(Recipe recipe, const BuildFolders& places) {
   // Builds with other tools or flags lie apart, since make sees only the dates of files.
   const std::string choices = recipe.verilator + chosen_flags();
-  recipe.folder = places.build /
+  // `make coverage` and `make mutate` name a folder whose variant.mk changes the recipe.
+  const fs::path variant = environment("MINITPU_SIM_VARIANT");
+  recipe.folder = (variant.empty() ? places.build : fs::absolute(variant)) /
                   (choices.empty() ? "sim" : fmt::format("sim-{:08x}", stable_hash(choices))) /
                   recipe.name();
   fs::create_directories(recipe.folder);
   recipe.root = fs::relative(data_path("."), recipe.folder);
   recipe.generated = fs::relative(places.build / "generated", recipe.folder);
+  if (!variant.empty()) recipe.variant = fs::relative(variant, recipe.folder);
   recipe.tools = places.tools;
   const FolderLock lock(recipe.folder);
   recipe.bring_up_to_date("Without MINITPU_VERILATOR, make installs one that works.");
@@ -144,8 +160,8 @@ fs::path cache_folder() {
   std::string sources = chosen_flags();
   for (const fs::path& file : files) sources += read_text(file);
 
-  fs::path cache = variable("XDG_CACHE_HOME");
-  if (!cache.is_absolute()) cache = fs::path(variable("HOME")) / ".cache";
+  fs::path cache = environment("XDG_CACHE_HOME");
+  if (!cache.is_absolute()) cache = fs::path(environment("HOME")) / ".cache";
   if (!cache.is_absolute()) {
     throw std::runtime_error("there is nowhere to keep a new simulator; set XDG_CACHE_HOME");
   }
@@ -156,7 +172,7 @@ fs::path cache_folder() {
 class ScratchFolder {
  public:
   ScratchFolder() {
-    std::string name = variable("TMPDIR");
+    std::string name = environment("TMPDIR");
     const auto is_plain = [](unsigned char c) {
       return std::isalnum(c) != 0 || std::string_view("/._-").find(c) != std::string_view::npos;
     };
@@ -228,7 +244,7 @@ bool succeeds(std::vector<std::string> command, const fs::path& log) {
 }
 
 unsigned usual_jobs() {
-  const std::uint64_t count = std::strtoul(variable("MINITPU_JOBS").c_str(), nullptr, 10);
+  const std::uint64_t count = std::strtoul(environment("MINITPU_JOBS").c_str(), nullptr, 10);
   return count != 0 ? count : std::max(1U, std::thread::hardware_concurrency());
 }
 

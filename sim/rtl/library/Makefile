@@ -1,10 +1,15 @@
 # Verilates the module TOP into design.so, in a folder that holds the preset's config_pkg.sv.
-# sim/rtl/builder.cpp runs this with ROOT, GENERATED, TOOLS, TOP, PARAMETERS and WAVES. The
-# first two are relative: they end up in the C++, which all checkouts can then share in ccache.
+# sim/rtl/builder.cpp runs this with ROOT, GENERATED, VARIANT, TOOLS, TOP, PARAMETERS and WAVES.
+# The first three are relative: they end up in the C++, which all checkouts can then share in ccache.
 # An installed copy has no TOOLS, and uses the user's.
 include $(ROOT)/rtl/sources.mk
 
 HERE := $(abspath $(ROOT))/sim/rtl/library
+.DEFAULT_GOAL := design.so
+LEVEL := -O2
+MORE_FLAGS :=
+MORE_SOURCES :=
+include $(VARIANT:%=%/variant.mk)
 FOLDERS := $(RTL_FOLDERS) $(sort $(dir $(wildcard $(addprefix $(ROOT)/,sim/*/*.sv synth/*/*.sv verif/*/*.sv))))
 
 # Common words, which must not come in from the environment.
@@ -35,9 +40,9 @@ VERILATOR_FLAGS := --cc --exe --prefix Vtop --Mdir obj --top-module $(TOP) -Wall
   $(addprefix -G,$(PARAMETERS)) $(addprefix -y ,$(FOLDERS)) \
   -CFLAGS '-std=c++20 -fPIC -fvisibility=hidden -ftls-model=local-dynamic -I$(abspath $(ROOT)) \
            $(INCLUDES)' \
-  -LDFLAGS '-shared $(LINKER) $(MINITPU_SIM_LINK)' $(LENIENCE) \
+  -LDFLAGS '-shared $(LINKER) $(MINITPU_SIM_LINK)' $(LENIENCE) $(MORE_FLAGS) \
   $(if $(WAVES),--trace-fst --trace-structs)
-OPTIMISE := -O2 $(MINITPU_SIM_ARCH)
+OPTIMISE := $(LEVEL) $(MINITPU_SIM_ARCH)
 
 LAYOUTS := $(wildcard $(ROOT)/sim/waves/*.py $(ROOT)/sim/waves/layouts $(ROOT)/sim/waves/layouts/*)
 
@@ -47,9 +52,11 @@ design.so: obj/ports.inc $(if $(WAVES),obj/layouts.inc)
 	cp obj/Vtop design.tmp
 	mv design.tmp $@
 
-obj/ports.inc: config_pkg.sv $(wildcard $(HERE)/*) $(ROOT)/sim/rtl/design.h $(RTL_PACKAGES)
+obj/ports.inc: config_pkg.sv $(wildcard $(HERE)/*) $(ROOT)/sim/rtl/design.h $(RTL_PACKAGES) \
+  $(MORE_SOURCES) $(VARIANT:%=%/variant.mk)
 	"$${MINITPU_VERILATOR:-verilator}" $(VERILATOR_FLAGS) $(ROOT)/rtl/lint.vlt config_pkg.sv \
-	  $(RTL_PACKAGES) $(wildcard $(addsuffix $(TOP).sv,$(FOLDERS))) $(HERE)/verilated_design.cpp
+	  $(RTL_PACKAGES) $(wildcard $(addsuffix $(TOP).sv,$(FOLDERS))) $(MORE_SOURCES) \
+	  $(HERE)/verilated_design.cpp
 	tr ' ' '\n' < obj/Vtop__ver.d | grep -E '\.(svh?|vlt)$$' | sed 's|.*|$@: &\n&:|' > sources.d
 	sed -nE 's/^ *VL_(IN|OUT)[0-9W]*\(&(\w+),([0-9]+),([0-9]+).*/PORT(\2, \3, \4)/p' \
 	  obj/Vtop.h > $@

@@ -11,6 +11,9 @@
 #if VM_TRACE
 #include "verilated_fst_c.h"
 #endif
+#if VM_COVERAGE
+#include "verif/coverage/verilator/counters.h"
+#endif
 
 namespace {
 
@@ -67,6 +70,9 @@ class VerilatedDesign final : public minitpu::sim::Design {
     enter();
     context_->time(time);
     top_.eval_step();
+#if VM_COVERAGE
+    counters_.evaluated(top_.clk_i != 0);
+#endif
     if (!context_->gotError()) return nullptr;
     if (failure_.empty()) failure_ = messages.substr(0, messages.find('\n'));
     messages.clear();
@@ -87,6 +93,9 @@ class VerilatedDesign final : public minitpu::sim::Design {
   Vtop top_;
 #if VM_TRACE
   FstTracer tracer_{top_};
+#endif
+#if VM_COVERAGE
+  minitpu::coverage::Counters counters_;
 #endif
   std::string failure_;
 };
