@@ -60,11 +60,16 @@ def with_returns(lines: Counter[Place], last_lines: dict[Place, int], copy: Path
     """Each `return` stands for the arm that it ends."""
     result: Counter[Place] = Counter()
     texts = {file: (copy / file).read_text().splitlines() for file in {at.file for at in lines}}
+
+    def is_mark(place: Place) -> bool:
+        column = place.column - 1 - (place.what == "else")  # Verilator puts that after its `if`.
+        return texts[place.file][place.line - 1].startswith(RETURN_MARK, column)
+
+    ends_of_arms = {(place.file, line) for place, line in last_lines.items() if not is_mark(place)}
     for place, count in lines.items():
         text = texts[place.file]
-        column = place.column - 1 - (place.what == "else")  # Verilator puts that after its `if`.
-        if text[place.line - 1].startswith(RETURN_MARK, column):
-            if place.what == "if":
+        if is_mark(place):
+            if place.what == "if" and (place.file, place.line) in ends_of_arms:
                 result[place._replace(what="return")] = count
         elif count or place not in last_lines or RETURN_MARK not in text[last_lines[place] - 1]:
             result[place] = count

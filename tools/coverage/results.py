@@ -30,14 +30,9 @@ class Waiver:
     file: str
     code: str
     reason: str
-    arm: str = ""
 
     def suits(self, place: Place) -> bool:
-        return (
-            place.file.as_posix() == self.file
-            and re.search(self.code, code_of(place)) is not None
-            and self.arm in ("", place.what)
-        )
+        return place.file == Path(self.file) and re.search(self.code, code_of(place)) is not None
 
 
 @dataclass(frozen=True)
