@@ -35,10 +35,12 @@ def reasons(mutants: list[Mutant]) -> dict[Mutant, str]:
                 if (mutant.file.as_posix(), mutant.change) == (file, entry["change"])
                 and entry.get("on", "") in mutant.code
             ]
-            if len(suited) != entry.get("count", 1):
+            if "nth" in entry:
+                suited = suited[entry["nth"] - 1 : entry["nth"]]
+            if len(suited) != 1:
                 problem = f"`{entry['change']}` names {len(suited)} mutants of {file}"
                 raise SystemExit(f"{EQUIVALENTS}: {problem}")
-            found.update(dict.fromkeys(suited, entry["reason"]))
+            found[suited[0]] = entry["reason"]
     return found
 
 

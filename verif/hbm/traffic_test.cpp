@@ -91,6 +91,14 @@ TEST_CASE("Any timings that a preset accepts are obeyed") {
   }
 }
 
+TEST_CASE("A refresh that has to close a row holds back the next, which falls due meanwhile") {
+  const Config slow = preset_from_text(
+      "hbm_t_rp = 31\nhbm_t_rc = 65\nhbm_t_wr = 40\nhbm_t_rfc_bank = 400\nhbm_t_refi = 7032\n");
+  HbmBench bench(hbm_preset(), {}, {.device = slow.hbm});
+  for (int i = 0; i < 6000; ++i) bench.add(1, {.write = true});
+  CHECK(bench.run() < 6000 * slow.hbm.ccd_l + 4 * 600);  // The bank rests once in each tREFI.
+}
+
 TEST_CASE("Controller and device agree on where every address bit goes") {
   const Config& config = each_shape();
   std::vector<std::uint64_t> bases{config.memory_bytes() - 8192};

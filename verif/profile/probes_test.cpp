@@ -115,6 +115,14 @@ TEST_CASE("a wait is booked on its semaphore, and a stall on its cause") {
   CHECK(profile.events.float_rows == 0);
 }
 
+TEST_CASE("the vector unit's lanes rest through commands that have no work") {
+  Profiled chip(verif::preset("tiny"));
+  chip.run("vector.sync\nvector.add cols=0\nhalt");
+  const ChipProfile profile = chip.profile().chips.at(0);
+  CHECK(cycles_of(profile, Unit::kVector, Activity::kWorking) == 0);
+  CHECK(cycles_of(profile, Unit::kVector, Activity::kOverhead) > 0);
+}
+
 TEST_CASE("a packet loads every link that it crosses, also of a chip that has halted") {
   Profiled ring(verif::preset("fpga"), {4, 1});
   const std::vector<RunStats> stats = ring.run(R"(

@@ -46,6 +46,7 @@ std::vector<Case> fault_cases(std::uint64_t end) {
     c.weights = weights;
   };
   return {
+      {"a sync with fields", kSync, [](auto& c) { c.data_stride = 1; }, kNone},
       {"bags of nothing", kPool, [](auto& c) { c.bag_size = 0; }, kBadCommand},
       {"a gather with bags", kGather, [](auto& c) { c.bag_size = 2; }, kBadCommand},
       {"results that overlap", kPool, [](auto& c) { c.data_stride = 12; }, kBadCommand},
@@ -64,6 +65,9 @@ std::vector<Case> fault_cases(std::uint64_t end) {
       {"indices past the end", kGather, [=](auto& c) { c.indices = end - 12; }, kBusError},
       {"too many indices", kGather, [](auto& c) { c.count = ~0U; }, kBusError},
       {"weights past the end", kPool, [=](auto& c) { weighted(c, end - 12); }, kBusError},
+      {"weights in no bag, past the end", kPool,
+       [=](auto& c) { ragged(c, B::kOffsets), weighted(c, end - 4096), c.count = 1025; },
+       kBusError},
       {"the last offsets", kPool, [=](auto& c) { ragged(c, end - 8); }, kNone},
       {"offsets past the end", kPool, [=](auto& c) { ragged(c, end - 4); }, kBusError},
       {"too many bags", kPool, [=](auto& c) { ragged(c, 0), c.bags = ~0U; }, kBusError},
@@ -75,6 +79,9 @@ std::vector<Case> fault_cases(std::uint64_t end) {
       {"skipped updates", kScatter, [=](auto& c) { c.data = end - 48, c.table_rows = 3; }, kNone},
       {"a table that would wrap", kGather, [](auto& c) { c.table_stride = -16; }, kBusError},
       {"results that would wrap", kGather, [](auto& c) { c.data_stride = -16; }, kBusError},
+      {"fills that would wrap", kGather, [](auto& c) { c.data_stride = -16, c.table_rows = 1; },
+       kBusError},
+      {"updates that would wrap", kScatter, [](auto& c) { c.data_stride = -16; }, kBusError},
       {"a product that would wrap", kGather,
        [](auto& c) { c.table_rows = ~0U, c.first_row = -(1 << 28); }, kBusError}};
 }
