@@ -84,27 +84,15 @@ struct Recipe {
 
   // A calling make's flags and variables must not reach this one, nor another Verilator's root.
   [[nodiscard]] bool make(const std::string& option) const {
-    return succeeds({"env",
-                     "-u",
-                     "MAKEFLAGS",
-                     "-u",
-                     "VERILATOR_ROOT",
-                     "MINITPU_VERILATOR=" + verilator,
-                     tools.empty() ? fs::path("make") : tools / "env/bin/make",
-                     "-s",
-                     option,
-                     "-C",
-                     folder,
-                     "-f",
-                     root / "sim/rtl/library/Makefile",
-                     "ROOT=" + root.string(),
-                     "GENERATED=" + generated.string(),
-                     "TOOLS=" + tools.string(),
-                     "VARIANT=" + variant.string(),
-                     "TOP=" + spec.top,
-                     "PARAMETERS=" + parameters(),
-                     with_waves ? "WAVES=1" : "WAVES="},
-                    folder / "build.log");
+    std::vector<std::string> command{
+        "env", "-u", "MAKEFLAGS", "-u", "VERILATOR_ROOT", "MINITPU_VERILATOR=" + verilator};
+    command.insert(command.end(), {tools.empty() ? fs::path("make") : tools / "env/bin/make", "-s",
+                                   option, "-C", folder, "-f", root / "sim/rtl/library/Makefile"});
+    command.insert(command.end(),
+                   {"ROOT=" + root.string(), "GENERATED=" + generated.string(),
+                    "VARIANT=" + variant.string(), "TOOLS=" + tools.string(), "TOP=" + spec.top,
+                    "PARAMETERS=" + parameters(), with_waves ? "WAVES=1" : "WAVES="});
+    return succeeds(std::move(command), folder / "build.log");
   }
 
   // `advice` follows the reason why the user's own Verilator will not do.

@@ -83,7 +83,8 @@ def main() -> int:
     figures = {"mutants": len(tasks), **{k: len(verdicts[k]) for k in ("killed", "equivalent")}}
     score = figures["killed"] / max(1, figures["mutants"] - figures["equivalent"])
     more = {"score": score, "seed": arguments.seed, "survivors": verdicts["survived"]}
-    write_report("mutate", {**figures, **more})
+    if not arguments.only:
+        write_report("mutate", {**figures, **more})
     for title in verdicts["survived"]:
         print(f"Survived: {title}")
     for title in verdicts["wrong"]:
