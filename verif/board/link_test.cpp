@@ -1,5 +1,6 @@
 // The host's side of the link against the RTL of a whole board, pin to pin.
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <set>
 
 #include "isa/assembler.h"
 #include "isa/error.h"
@@ -69,6 +70,20 @@ TEST_CASE("Baud rate and refresh are right at any core clock") {
   for (const std::size_t bytes : {0, 1, 2, 3, 4, 5, 300}) desk.check_round_trip(bytes);
   CHECK(desk.board.link().baud() == serial::kFastBaud);
   CHECK(desk.board.link().retries() == 0);
+}
+
+TEST_CASE("The SDRAM's wait after power-up does not depend on the power-up state") {
+  std::set<double> waits;
+  for (std::uint32_t seed = 0; seed < 4; ++seed) {
+    sim::BoardOptions options = colorlight();
+    options.simulation.seed = test_seed() + seed;
+    sim::Board board(options);
+    const sim::Signal no_command = board.fpga().port("sdram_ras_no");
+    while (board.now_ns() < 2000 || (no_command && board.now_ns() < 1e6)) board.step();
+    waits.insert(board.now_ns());
+  }
+  CHECK(waits.size() == 1);
+  CHECK(*waits.begin() < 1e6);
 }
 
 TEST_CASE("Calibration follows the SDRAM's flight time, and the board keeps its result") {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "isa/assembler.h"
 #include "sim/checked_chip.h"
 #include "verif/common/programs.h"
 
@@ -60,6 +61,18 @@ TEST_CASE("the interrupt rises when a run ends, and stays until the host clears 
   CHECK(chip.ending().trap.cause == isa::Cause::kStopped);
   host.write(Register::kControl, 4);
   CHECK_FALSE(chip.interrupted());
+}
+
+TEST_CASE("a chip that has been stopped stays where it was") {
+  sim::Chip chip(preset("tiny"), test_options());
+  const Words code = isa::assemble("top: mark 0\nmark 1\nmark 0\nmark 1\njal r0, top", "test").code;
+  chip.memory().write(0, {reinterpret_cast<const std::uint8_t*>(code.data()), 4 * code.size()});
+  chip.start(0, 4 * code.size());
+  for (unsigned cycle = 0; cycle < 500; ++cycle) chip.tick();
+  chip.stop();
+  for (unsigned cycle = 0; cycle < 50; ++cycle) chip.tick();
+  const std::uint32_t pc = chip.host().read(Register::kUnitPc);
+  for (unsigned read = 0; read < 20; ++read) CHECK(chip.host().read(Register::kUnitPc) == pc);
 }
 
 TEST_CASE("the counters tell what a run did") {

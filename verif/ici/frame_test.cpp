@@ -9,6 +9,7 @@ namespace {
 using Words = std::vector<std::uint32_t>;
 
 constexpr std::uint32_t kSync = 0xb5c3, kHearing = 1 << 14, kUp = 2 << 14, kHasPacket = 1 << 20;
+constexpr std::uint32_t kExitHere = 1 << 20;
 
 std::uint32_t crc_step(std::uint32_t crc) { return crc << 1 ^ (crc >> 31 != 0 ? 0x1edc6f41 : 0); }
 
@@ -85,8 +86,20 @@ TEST_CASE("a port finds the frames on an idle wire even if their CRC looks like 
   CHECK(port.up());
 }
 
+TEST_CASE("a CRC that looks like a start does not make a frame of the noise after it") {
+  Words frame(3);
+  for (std::uint32_t order = 0; frame[2] >> 16 != kSync; ++order)
+    frame = make_frame(kHearing, order);
+  EastPort port;
+  port.receive(Words(200));
+  for (unsigned times = 0; times < 8; ++times) port.receive(frame);
+  port.receive({kHasPacket, 127});
+  const Words packet{kExitHere | 1, 5, 6};
+  port.receive(make_frame(kUp, kHasPacket, packet));
+  CHECK(port.eject() == packet);
+}
+
 TEST_CASE("a damaged frame that overfills a buffer harms nothing in it") {
-  constexpr std::uint32_t kExitHere = 1 << 20;
   EastPort port;
   port.receive(Words(200));
   for (unsigned frame = 0; frame < 8; ++frame) port.receive(make_frame(kHearing, 0));

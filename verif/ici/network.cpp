@@ -103,9 +103,11 @@ void Network::drive(Router& router) {
   unsigned offered = 0, accepting = 0;
   for (unsigned port = 0; port < options_.ports; ++port) {
     const auto& flits = router.outgoing[port];
+    const bool inside_packet = !flits.empty() && flits.front() >> (kFlitBits - 1) == 0;
+    const bool idle = flits.empty() || (options_.has_gaps && inside_packet && random_.percent(30));
     router.inject_flit.slice(kFlitBits * port, kFlitBits)
-        .set(flits.empty() ? random_.next() : flits.front());
-    offered |= static_cast<unsigned>(!flits.empty()) << port;
+        .set(idle ? random_.next() : flits.front());
+    offered |= static_cast<unsigned>(!idle) << port;
     accepting |= static_cast<unsigned>(random_.percent(options_.eject_percent)) << port;
   }
   router.inject_valid.set(offered);

@@ -19,6 +19,7 @@ struct NetworkOptions {
   unsigned eject_percent = 100;
   bool has_dateline = true;
   unsigned pause = 0;
+  bool has_gaps = false;  // Between the words of a packet that goes in.
 };
 
 class Network {

@@ -14,6 +14,12 @@ TEST_CASE("every packet reaches its chip, on a torus of any shape") {
   CHECK(network.replays() == 0);
 }
 
+TEST_CASE("packets may go in with gaps, and noise in those") {
+  Network network({.topology = {3, 1}, .eject_percent = 30, .has_gaps = true});
+  network.send_all_to_all(60);
+  CHECK(network.drain());
+}
+
 TEST_CASE("all-to-all at saturation on 4x4 never deadlocks, but does without the dateline") {
   NetworkOptions options{.ports = 4, .topology = {4, 4}, .has_dateline = GENERATE(true, false)};
   Network network(options);

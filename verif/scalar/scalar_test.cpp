@@ -24,6 +24,7 @@ struct Outcome {
   Cause cause = Cause::kNone;
   std::uint32_t pc = 0;
   std::uint64_t cycles = 0;
+  std::uint64_t marks = 0;
   Bytes vmem;
   std::vector<std::uint64_t> pushed;
 };
@@ -47,6 +48,7 @@ Outcome run_rtl(const Config& config, const Executable& executable, unsigned sta
   const sim::Signal go = unit.port("go_i");
   const sim::Signal data = unit.port("read_data_i");
   const sim::Signal pushing = unit.port("push_o");
+  const sim::Signal marking = unit.port("mark_o");
   const sim::Signal idle = unit.port("idle_o");
   const sim::Signal fault = unit.port("fault_o");
   unit.port("code_base_i").set(code_base >> 7);
@@ -68,6 +70,7 @@ Outcome run_rtl(const Config& config, const Executable& executable, unsigned sta
     unit.settle();
     bus.sample();
     row = read.valid && go ? std::optional(read.row.get()) : std::nullopt;
+    if (marking) ++outcome.marks;
     if (pushing) outcome.pushed.push_back(unit.port("word_o").get());
     if (!write.valid || !go) continue;
     sim::for_each_run(write.mask, write.data.bytes(), [&](unsigned offset, auto bytes) {
@@ -160,6 +163,10 @@ TEST_CASE("a command leaves as its PC and its fields, with registers added") {
         std::vector{word(0, 31, 1), word(0, 0, 3), word(0, 5, 96), word(1, 9, 9), word(1, 31, 6)});
 }
 
+TEST_CASE("a mark pulses once, however long the next word takes") {
+  CHECK(run_text(preset("tiny"), repeated("mark 0\nmark 1", 100) + "halt", 70).marks == 200);
+}
+
 TEST_CASE("the scalar unit keeps its documented pace") {
   const auto [line, cycles] = GENERATE(table<std::string, unsigned>({
       {"addi r1, r2, 1", 1},
@@ -217,7 +224,8 @@ TEST_CASE("a reset in any cycle leaves the scalar unit with no effect under way"
   unit.port("code_words_i").set(executable.code.size());
   unit.port("go_i").set(1);
   unit.reset();
-  for (unsigned cycles = 0; !unit.port("idle_o"); ++cycles) {
+  unsigned cycles = 0;
+  for (; !unit.port("idle_o"); ++cycles) {
     CAPTURE(cycles);
     REQUIRE(cycles < 200);
     unit.reset();
@@ -233,19 +241,21 @@ TEST_CASE("a reset in any cycle leaves the scalar unit with no effect under way"
       bus.sample();
     }
   }
+  CHECK(cycles == 61);  // Decode fills while the registers are cleared.
 }
 
 TEST_CASE("random scalar code takes exactly its cycles") {
   const PinnedSeed pinned;
   std::vector<std::uint64_t> cycles;
-  for (const char* name : {"tiny", "base"}) {
+  // On the narrow bus, those stalls starve the pipeline.
+  for (const auto& [name, stall_percent] : {std::pair{"tiny", 70}, {"base", 30}}) {
     Random random(test_seed());
     isa::ProgramBuilder program;
     emit_random_scalar(program, random, {0, kDataBytes}, 2000);
     program.emit({Opcode::kHalt});
-    cycles.push_back(run_rtl(preset(name), program.finish(), 30).cycles);
+    cycles.push_back(run_rtl(preset(name), program.finish(), stall_percent).cycles);
   }
-  CHECK(cycles == std::vector<std::uint64_t>{6182, 6182});
+  CHECK(cycles == std::vector<std::uint64_t>{10380, 6182});
 }
 
 }  // namespace minitpu::verif

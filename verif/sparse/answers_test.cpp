@@ -113,6 +113,11 @@ TEST_CASE("sums and products of awkward floats round as the model's do") {
     if (random.percent(20)) pairs[i] = corners[random.below(corners.size())];
     if (random.percent(20)) pairs[count + i] = corners[random.below(corners.size())];
   }
+  const Words specials{0, 0x80000000, 0x7f800000, 0xff800000, 0x7fc00000, 0x3f800000};
+  for (std::size_t i = 0; i < specials.size() * specials.size(); ++i) {
+    pairs[i] = specials[i / specials.size()];
+    pairs[count + i] = specials[i % specials.size()];
+  }
   bench.put(B::kTable, pairs);
   bench.put(B::kIndices, counting(count));
   bench.put(B::kWeights, Words(pairs.begin() + count, pairs.end()));

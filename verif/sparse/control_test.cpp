@@ -93,6 +93,14 @@ TEST_CASE("bad fields fault, and a good command follows") {
   Random random(test_seed());
   put_counting_lists(bench, 4);
   const SparseCommand good = B::command(SparseOp::kScatterAdd, 4, 4, 4);
+  // With 4 GiB no bus would refuse a row past the end, so the SparseCore must not ask for one.
+  bench.engine().attach([] {},
+                        [&] {
+                          for (const auto& burst : {bench.read_port().ar, bench.write_port().aw}) {
+                            if (burst.valid && burst.addr.get() >= bench.config().memory_bytes())
+                              FAIL("a burst lies outside the memory");
+                          }
+                        });
   for (const auto& [what, op, change, cause] : fault_cases(bench.config().memory_bytes())) {
     CAPTURE(what);
     SparseCommand command = B::command(op, 4, 4, 4);
@@ -139,6 +147,19 @@ TEST_CASE("an error response is a bus error") {
                     ContainsSubstring("RTL trap bus_error, model none"));
   bench.engine().simulation().clock();
   bench.drain();
+}
+
+TEST_CASE("only a row that comes again is counted as a hazard") {
+  FOR_EACH_SPARSE_BENCH(bench);
+  const sim::Signal hazard = bench.engine().simulation().port("events_o").slice(0, 1);
+  unsigned stalls = 0;
+  bench.engine().attach([] {}, [&] { stalls += hazard.get(); });
+  put_counting_lists(bench, 50);
+  bench.finish(B::command(SparseOp::kScatterAdd, 50, 8, 50));
+  CHECK(stalls == 0);
+  bench.put(B::kIndices, Words{1, 2, 1});
+  bench.finish(B::command(SparseOp::kScatterAdd, 50, 8, 3));
+  CHECK(stalls > 0);
 }
 
 TEST_CASE("a stop or a reset may come at any moment of a SparseCore command") {

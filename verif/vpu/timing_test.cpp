@@ -64,6 +64,17 @@ TEST_CASE("a splat is read once a row") {
   CHECK(reads == 7);
 }
 
+TEST_CASE("an operation of three operands reads each vector once") {
+  FOR_EACH_PRESET(config);
+  VpuBench bench(config);
+  const sim::VmemReadPort a(bench.simulation().port("a_read_o"), config);
+  const sim::VmemReadPort b(bench.simulation().port("b_read_o"), config);
+  unsigned reads = 0;
+  bench.attach([] {}, [&] { reads += a.valid.get() + b.valid.get(); });
+  bench.check({over(kMulAdd, 7, 5 * config.lanes)});
+  CHECK(reads == 3 * 7 * 5);
+}
+
 TEST_CASE("vector add keeps 90% of its rate when each port loses one grant in 16") {
   FOR_EACH_PRESET(config);
   VpuBench bench(config);
