@@ -56,8 +56,8 @@ class Hunt:
 
     def promise(self, test: Test, mutant: Mutant) -> float:
         """A guess at the kills that a second of this test is worth."""
-        is_own = test.folder == mutant.block or test.folder in ("chip", "pod")
-        prior = 1 if test.folder == mutant.block else 0.3 if is_own else 0.05
+        is_whole = test.folder in ("chip", "pod")
+        prior = 1 if test.folder == mutant.block else 0.3 if is_whole else 0.05
         return (prior + self.kills[mutant.block, test]) / (self.tests[test].seconds + 0.3)
 
     def killer(self, number: int, mutant: Mutant) -> Test | None:

@@ -34,6 +34,15 @@ void check_failures(const Config& config,
   }
 }
 
+std::vector<isa::Unit> queues_of(const Config& config) {
+  std::vector<isa::Unit> units;
+  for (unsigned number = 1; number < isa::kUnitCount; ++number) {
+    const auto unit = static_cast<isa::Unit>(number);
+    if (isa::has_unit(config, unit)) units.push_back(unit);
+  }
+  return units;
+}
+
 }  // namespace
 
 TEST_CASE("the scalar unit traps with cause and PC, and a good job follows") {
@@ -146,9 +155,7 @@ TEST_CASE("a deadlock is reported with who waits for what, and a good job follow
 TEST_CASE("each queue holds exactly its depth in commands") {
   FOR_EACH_CHIP(config);
   const auto rtl = make_rtl_device(config, test_options());
-  for (unsigned number = 1; number < isa::kUnitCount; ++number) {
-    const auto unit = static_cast<isa::Unit>(number);
-    if (!isa::has_unit(config, unit)) continue;
+  for (const isa::Unit unit : queues_of(config)) {
     CAPTURE(name(unit));
     const auto program = [&](std::uint32_t commands) {
       return fmt::format(
@@ -164,9 +171,7 @@ TEST_CASE("each queue holds exactly its depth in commands") {
 TEST_CASE("each queue takes a field from a register, and gives both of a command's signals") {
   FOR_EACH_CHIP(config);
   const auto rtl = make_rtl_device(config, test_options());
-  for (unsigned number = 1; number < isa::kUnitCount; ++number) {
-    const auto unit = static_cast<isa::Unit>(number);
-    if (!isa::has_unit(config, unit)) continue;
+  for (const isa::Unit unit : queues_of(config)) {
     CAPTURE(name(unit));
     const std::string start =
         fmt::format("li r1, 0x301\n{}.sync signal=r1, signal2=s2:5{}\nwait s1:3\nwait s2:5\n",

@@ -24,6 +24,13 @@ Words make_frame(std::uint32_t flow, std::uint32_t order, Words words = {}) {
   return words;
 }
 
+Words frame_whose_crc_looks_like_a_start() {
+  Words frame(3);
+  for (std::uint32_t order = 0; frame[2] >> 16 != kSync; ++order)
+    frame = make_frame(kHearing, order);
+  return frame;
+}
+
 class EastPort {
  public:
   EastPort() {
@@ -75,10 +82,7 @@ TEST_CASE("a port on a wire that is stuck low or high stays deaf, and says so in
 }
 
 TEST_CASE("a port finds the frames on an idle wire even if their CRC looks like a start") {
-  Words frame(3);
-  for (std::uint32_t order = 0; frame[2] >> 16 != kSync; ++order) {
-    frame = make_frame(kHearing, order);
-  }
+  const Words frame = frame_whose_crc_looks_like_a_start();
   EastPort port;
   port.receive(Words(200));
   const unsigned first = GENERATE(0, 1, 2);
@@ -87,9 +91,7 @@ TEST_CASE("a port finds the frames on an idle wire even if their CRC looks like 
 }
 
 TEST_CASE("a CRC that looks like a start does not make a frame of the noise after it") {
-  Words frame(3);
-  for (std::uint32_t order = 0; frame[2] >> 16 != kSync; ++order)
-    frame = make_frame(kHearing, order);
+  const Words frame = frame_whose_crc_looks_like_a_start();
   EastPort port;
   port.receive(Words(200));
   for (unsigned times = 0; times < 8; ++times) port.receive(frame);
